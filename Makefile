@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: train test test-slow lab
+
+train: $(READY)  ## More parameters: make train ARGS="-p dataset dsprites"
+	$(BIN)/papermill notebooks/train.ipynb -p dataset 3dshapes $(ARGS)
+
+test test-slow: export VPNB_OFFLINE := 1
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	VPNB_BUDGET=smoke VPNB_RUNS="$$scratch" VPNB_CACHE="$$scratch" VPNB_DATA= \
+	$(BIN)/pytest --nbval-lax --nbval-current-env notebooks
+
+test-slow: $(READY)
+	$(BIN)/pytest -m slow
+
+lab: $(READY)
+	$(BIN)/jupyter lab
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip --version > /dev/null 2>&1 || $(BIN)/python -m ensurepip
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@

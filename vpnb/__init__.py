@@ -1,0 +1,43 @@
+"""Variation predictability (Zhu, Xu and Tao, 2020): an objective and a metric of disentanglement.
+
+The public names load on first use, so that papermill and the checks of parameters need no torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from vpnb.data.load import load_dataset as load_dataset
+    from vpnb.errors import InputError as InputError
+    from vpnb.metrics.factorvae import factorvae_score as factorvae_score
+    from vpnb.metrics.mig import mig as mig
+    from vpnb.metrics.vp import vp_score as vp_score
+    from vpnb.pipeline import train as train
+    from vpnb.runs.config import Config as Config
+    from vpnb.runs.run import load_run as load_run
+    from vpnb.variation import VPLoss as VPLoss
+
+_HOMES = {
+    "Config": "runs.config",
+    "InputError": "errors",
+    "VPLoss": "variation",
+    "factorvae_score": "metrics.factorvae",
+    "load_dataset": "data.load",
+    "load_run": "runs.run",
+    "mig": "metrics.mig",
+    "train": "pipeline",
+    "vp_score": "metrics.vp",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vpnb' has no attribute {name!r}")
+    return getattr(import_module(f"vpnb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Data sets: one module to find, read or render each."""

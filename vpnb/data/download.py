@@ -1,0 +1,102 @@
+"""Finds an official file: the user's copy, else an earlier download, else a checked new one."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from vpnb import progress
+from vpnb.data.catalog import Entry
+from vpnb.errors import InputError
+from vpnb.files import atomic, writing
+
+PATIENCE = 5.0  # seconds for a server to answer at all
+STALL = 20.0  # seconds that a download may then stand still
+
+
+class UnavailableError(InputError):
+    """The official file is not here and cannot be fetched."""
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("VPNB_CACHE") or user_cache_path("vpnb")).expanduser()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other process is making this file of the cache."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(f"{path}.lock").acquire()
+    with lock:
+        yield
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def official_file(entry: Entry) -> Path:
+    """The path of the data set's official file; raises UnavailableError if there is none."""
+    folders = [cache_folder()]
+    if own := os.environ.get("VPNB_DATA"):
+        root = Path(own).expanduser()
+        if not root.is_dir():
+            raise InputError(f"VPNB_DATA is {own}, which is not a folder. Correct it or unset it.")
+        folders[:0] = [root, root / entry.name]
+    for path in (folder / name for folder in folders for name in entry.files):
+        if path.is_file():
+            return path
+
+    url, path = entry.base_url + entry.files[0], cache_folder() / entry.files[0]
+    remedy = f"Fetch {url} into a folder, and set VPNB_DATA to that folder."
+    if os.environ.get("VPNB_OFFLINE", "").lower() not in ("", "0", "false"):
+        raise UnavailableError(f"{path.name} is not here, and VPNB_OFFLINE is set. {remedy}")
+    unchecked = path.with_name(path.name + ".unchecked")
+    with locked(path):
+        if path.exists():
+            return path
+        if not unchecked.exists() and (failure := _download(url, unchecked)):
+            raise UnavailableError(f"{path.name} could not be downloaded: {failure}. {remedy}")
+        if (found := sha256(unchecked)) != entry.sha256:
+            raise UnavailableError(
+                f"The download of {url} has the SHA-256 {found}, not the expected {entry.sha256}. "
+                f"It is kept as {unchecked}. To accept it, rename it to {path.name}; "
+                "to download it again, delete it."
+            )
+        return unchecked.replace(path)
+
+
+def _download(url: str, path: Path) -> str | None:
+    """Fetch the file, or return why that failed."""
+    import pooch
+    import requests
+
+    # A socket's timeout holds for each of a host's addresses and not for its name look-up, so
+    # only a thread bounds the wait for a network that drops packets.
+    def knock() -> None:
+        with suppress(requests.RequestException):  # the download itself will say what is wrong
+            requests.head(url, timeout=2 * PATIENCE)
+
+    thread = threading.Thread(target=knock, daemon=True)
+    thread.start()
+    thread.join(PATIENCE)
+    if thread.is_alive():
+        return f"the server did not answer in {PATIENCE:g} s"
+    try:
+        with atomic(path) as file, progress.bar("Downloading", 1, "B", unit_scale=True) as bar:
+            pooch.HTTPDownloader(progressbar=bar, timeout=STALL, chunk_size=2**16)(url, file, None)
+    except InputError as error:  # to `atomic`, the errors of requests look like the disk's
+        cause = error.__cause__
+        if isinstance(cause, requests.HTTPError):
+            return str(cause)
+        if isinstance(cause, requests.RequestException):
+            return f"the connection failed ({type(cause).__name__})"
+        raise
+    return None

@@ -1,0 +1,44 @@
+"""The errors that vpnb raises on purpose."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Integral
+
+
+class VpnbError(Exception):
+    """A failure whose message says all there is to say."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython's hook: notebooks and papermill show the message, not the library's frames.
+        return [f"{type(self).__name__}: {self}"]
+
+
+class InputError(VpnbError, ValueError):
+    """A mistake that the user can mend; the message names it, its cause and the remedy."""
+
+
+class TrainingError(VpnbError, RuntimeError):
+    """Training stopped before its last step; the run folder keeps the last good checkpoint."""
+
+
+def choose(kind: str, name: object, known: Collection[str]) -> str:
+    """The known name that is meant, whatever its case and separators; else suggest the nearest."""
+    by_key = {_key(option): option for option in known}
+    if _key(name) in by_key:
+        return by_key[_key(name)]
+    raise unknown(kind, name, known)
+
+
+def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
+    nearest = get_close_matches(str(name).lower(), list(known), n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}.")
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def _key(name: object) -> str:
+    return "".join(filter(str.isalnum, str(name).lower()))

@@ -1,0 +1,65 @@
+"""Atomic writes: a reader, or a process that was killed, sees the old file or the new one."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from vpnb.errors import InputError
+
+PARTIAL = ".partial"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk, or a folder that cannot be written, into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. What was saved before is intact. "
+            "Free some space or choose a place that can be written, then run the same command."
+        ) from error
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole and on the disk.
+
+    The partial file has a fixed name, so the next write clears what a killed one left. Writers
+    that may meet must therefore hold a lock.
+    """
+    partial = path.with_name(path.name + PARTIAL)
+    try:
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic(path) as file:
+        file.write(content)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_bytes(path, (json.dumps(content, indent=2) + "\n").encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    remedy = "Restore it, or move its folder away to start again."
+    try:
+        content = json.loads(path.read_bytes())  # as bytes, so that a byte-order mark is understood
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}. {remedy}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} does not hold a JSON object. {remedy}")
+    return content

@@ -1,0 +1,1 @@
+"""Scores of plain callables: generators and encoders."""

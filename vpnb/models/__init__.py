@@ -1,0 +1,1 @@
+"""Models: their networks, their loss and one training step."""

@@ -1,0 +1,106 @@
+"""The VAE family: β-VAE, CascadeVAE, and either with the VP objective.
+
+For an image x, a code z ~ q(z | x) and a category c, the loss is
+
+    −log p(x | z, c) + Σⱼ βⱼ KL(q(zⱼ | x) ‖ N(0, 1)) + α · VP.
+
+The category has no encoder: each image takes the one under which it is reconstructed best.
+"""
+
+import numpy as np
+import torch
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from vpnb.nn.conv import Activation, ConvNet, Decoder, Shape
+from vpnb.nn.palette import PaletteDecoder
+
+CROWDING = 0.001  # the cost of two images of a batch sharing a category
+
+
+class VAE(nn.Module):
+    """The encoder and decoder of Tables 10 and 11."""
+
+    input_shift: Tensor
+    output_shift: Tensor
+
+    def __init__(
+        self,
+        image_shape: Shape,
+        latent_dim: int,
+        categories: int,
+        colour_latents: int,
+        width: float,
+        activation: Activation,
+    ) -> None:
+        super().__init__()
+        self.image_shape, self.latent_dim, self.categories = image_shape, latent_dim, categories
+        self.encoder = ConvNet(image_shape, 2 * latent_dim, width, activation)
+        inputs = latent_dim + categories
+        self.decoder = (
+            PaletteDecoder(inputs, colour_latents, image_shape, width, activation)
+            if colour_latents
+            else Decoder(inputs, image_shape, width, activation)
+        )
+        self.register_buffer("input_shift", torch.zeros(1, *image_shape))
+        self.register_buffer("output_shift", torch.zeros(1, *image_shape))
+
+    def centre_on(self, images: Tensor) -> None:
+        """Work relative to the mean image, so that no steps go into learning it."""
+        self.input_shift.copy_(images.mean(0))
+        if isinstance(self.decoder, Decoder):  # a palette's colours must mean the same everywhere
+            self.output_shift.copy_(images.mean(0).logit(eps=0.01))
+
+    def posterior(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the deviation of q(z | x), each (N, K)."""
+        mean, spread = self.encoder(images - self.input_shift).chunk(2, dim=1)
+        return mean, F.softplus(spread) + 1e-6
+
+    def logits(self, z: Tensor, category: Tensor | None) -> Tensor:
+        """Decode codes (N, K) and categories (N,). None stands for a one-hot code of zeros."""
+        one_hot = z.new_zeros(len(z), self.categories)
+        if category is not None:
+            one_hot.scatter_(1, category[:, None], 1)
+        return self.decoder(torch.cat([z, one_hot], dim=1)) + self.output_shift
+
+    @torch.no_grad()
+    def costs(self, z: Tensor, images: Tensor) -> Tensor:
+        """The reconstruction loss of each image under each category, (N, categories)."""
+        each = torch.arange(self.categories, device=z.device)[:, None].expand(-1, len(z))
+        return torch.stack([reconstruction_loss(self.logits(z, c), images) for c in each], dim=1)
+
+    def encode(self, images: Tensor) -> Tensor:
+        """Posterior means, and then the best category if there is a discrete code."""
+        mean, _ = self.posterior(images)
+        if not self.categories:
+            return mean
+        return torch.cat([mean, self.costs(mean, images).argmin(1, keepdim=True)], dim=1)
+
+    def generate(self, codes: Tensor) -> Tensor:
+        """Images of codes as `encode` gives them; without the last column, of category 0."""
+        z, category = codes[:, : self.latent_dim], None
+        if self.categories:
+            category = F.pad(codes, (0, 1))[:, self.latent_dim].long()
+        return self.logits(z, category).sigmoid()
+
+
+def reconstruction_loss(logits: Tensor, images: Tensor) -> Tensor:
+    """The Bernoulli negative log-likelihood, summed over pixels, (N,)."""
+    return F.binary_cross_entropy_with_logits(logits, images, reduction="none").sum((1, 2, 3))
+
+
+def kl_divergence(mean: Tensor, std: Tensor) -> Tensor:
+    """KL(N(mean, std²) ‖ N(0, 1)) of each latent, averaged over the batch, (K,)."""
+    return ((mean.square() + std.square() - 1) / 2 - std.log()).mean(0)
+
+
+def assign(costs: Tensor) -> Tensor:
+    """The categories (N,) that minimize costs (N, categories) plus CROWDING · Σ n(n − 1)/2.
+
+    The j-th image to enter a category pays CROWDING · j, which makes this an assignment problem.
+    """
+    count = len(costs)
+    slots = costs.nan_to_num().cpu().double().numpy()[:, :, None] + CROWDING * np.arange(count)
+    chosen = linear_sum_assignment(slots.reshape(count, -1))[1] // count
+    return torch.from_numpy(chosen).to(costs.device)

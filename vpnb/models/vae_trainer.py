@@ -1,0 +1,97 @@
+"""One training step of a VAE, and the state that resuming needs."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from vpnb.models.schedule import Moment, Schedule
+from vpnb.models.vae import VAE, assign, kl_divergence, reconstruction_loss
+from vpnb.variation import VPLoss
+
+TINY = 1e-25
+
+
+@dataclass(frozen=True)
+class VPTerm:
+    """How the VP loss joins a VAE's."""
+
+    loss: VPLoss
+    weight: float  # α
+    pairs: int  # made from the first codes of each batch
+    released_only: bool  # latents that are still held are not varied
+    on_logits: bool  # the recognizer sees the decoder's logits, not its images
+
+
+class VAETrainer:
+    def __init__(
+        self,
+        model: VAE,
+        schedule: Schedule,
+        vp: VPTerm | None,
+        weight_decay: float,
+        device: torch.device,
+    ) -> None:
+        self.model, self.schedule, self.vp = model, schedule, vp
+        self.networks = nn.ModuleDict({"model": model} | ({"vp": vp.loss} if vp else {}))
+        self.networks.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimizer = torch.optim.Adam(
+            self.networks.parameters(), weight_decay=weight_decay, fused=True
+        )
+
+    def losses(self, images: Tensor, moment: Moment, rng: torch.Generator) -> dict[str, Tensor]:
+        """The loss of one batch, and its parts."""
+        images = images.contiguous(memory_format=torch.channels_last)
+        mean, std = self.model.posterior(images)
+        z = mean + std * torch.randn(mean.shape, generator=rng, device=mean.device)
+        category = assign(self.model.costs(z, images)) if moment.stage.discrete else None
+        logits = self.model.logits(z, category)
+        kl = kl_divergence(mean, std)
+        parts = {"reconstruction": reconstruction_loss(logits, images).mean()}
+        loss = parts["reconstruction"] + kl @ kl.new_tensor(moment.betas)
+
+        if vp := self.vp:
+            shared = None if category is None else category[: vp.pairs]
+            released = torch.arange(len(kl), device=kl.device) < moment.stage.released
+            show = nn.Identity() if vp.on_logits else torch.sigmoid
+            parts["vp"] = vp.loss(
+                lambda codes: show(self.model.logits(codes, shared)),
+                z[: vp.pairs],
+                first=show(logits[: vp.pairs]),
+                among=released if vp.released_only else None,
+                rng=rng,
+            )
+            loss = loss + vp.weight * parts["vp"]
+        return {"loss": loss, **parts, **{f"kl_{j}": value for j, value in enumerate(kl)}}
+
+    def step(self, images: Tensor, step: int, rng: torch.Generator) -> dict[str, Tensor]:
+        moment = self.schedule.at(step)
+        if step and moment.stage != self.schedule.at(step - 1).stage:
+            self.optimizer.state.clear()  # the old moments know nothing of what was just released
+        self.optimizer.param_groups[0]["lr"] = moment.lr
+        losses = self.losses(images, moment, rng)
+        self.optimizer.zero_grad()
+        losses["loss"].backward()
+        self.optimizer.step()
+        if step % 100 == 0:
+            # Weight decay takes idle units down to denormal numbers, on which many CPUs crawl.
+            for tensor in self.state().values():
+                tensor.masked_fill_(tensor.abs() < TINY, 0)
+        return {name: value.detach() for name, value in losses.items()}
+
+    def state(self) -> dict[str, Tensor]:
+        moments = {
+            f"adam.{key}.{name}": value
+            for name, parameter in self.networks.named_parameters()
+            for key, value in self.optimizer.state[parameter].items()
+        }
+        return self.networks.state_dict() | moments
+
+    def load_state(self, state: dict[str, Tensor]) -> None:
+        self.networks.load_state_dict({k: v for k, v in state.items() if not k.startswith("adam.")})
+        for name, parameter in self.networks.named_parameters():
+            # Fused Adam pairs elements by their place in memory, so layouts must match.
+            self.optimizer.state[parameter] = {
+                key: torch.empty_like(parameter).copy_(state[f"adam.{key}.{name}"])
+                for key in ("exp_avg", "exp_avg_sq")
+            } | {"step": state[f"adam.step.{name}"].to(parameter.device)}

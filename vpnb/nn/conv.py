@@ -1,0 +1,99 @@
+"""The convolutional networks of Tables 10 to 12, at any image size and width.
+
+At 64 px and width 1 they are the paper's. Each halving of the image drops the innermost 4×4
+convolution, and `width` multiplies the channels.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+Shape = tuple[int, int, int]  # (C, H, W)
+Activation = type[nn.Module]
+
+
+class ConvNet(nn.Sequential):
+    """Images (N, C, H, W) to vectors (N, outputs): the encoder (Table 10) and recognizer (12)."""
+
+    def __init__(
+        self,
+        image_shape: Shape,
+        outputs: int,
+        width: float = 1.0,
+        activation: Activation = nn.ReLU,
+        hidden: int = 256,
+    ) -> None:
+        channels = _channels(image_shape, width)
+        layers: list[nn.Module] = []
+        for before, after in pairwise(channels):
+            layers += [nn.Conv2d(before, after, 4, stride=2, padding=1), activation()]
+        height, breadth = (side >> (len(channels) - 1) for side in image_shape[1:])
+        super().__init__(
+            *layers,
+            nn.Flatten(),
+            nn.Linear(channels[-1] * height * breadth, hidden),
+            activation(),
+            nn.Linear(hidden, outputs),
+        )
+        self.apply(initialize)
+
+
+class Decoder(nn.Sequential):
+    """Codes (N, inputs) to the logits of square images whose side is a power of two (Table 11)."""
+
+    def __init__(
+        self, inputs: int, image_shape: Shape, width: float = 1.0, activation: Activation = nn.ReLU
+    ) -> None:
+        channels = _channels(image_shape, width)[::-1]
+        layers: list[nn.Module] = []
+        for before, after in pairwise(channels):
+            layers += [activation(), nn.ConvTranspose2d(before, after, 4, stride=2, padding=1)]
+        super().__init__(
+            nn.Linear(inputs, 128),
+            activation(),
+            nn.Linear(128, channels[0] * 4 * 4),
+            ToMaps(),
+            *layers,
+        )
+        self.apply(initialize)
+
+
+class ToMaps(nn.Module):
+    """Vectors to 4×4 maps, laid out channels-last, in which convolutions are fastest."""
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return vectors.unflatten(1, (4, 4, -1)).permute(0, 3, 1, 2)
+
+
+def _channels(image_shape: Shape, width: float) -> list[int]:
+    """The channels at each resolution, from the image's down to about 4×4."""
+    channels, side = [image_shape[0]], min(image_shape[1:])
+    while side > 4:
+        channels.append(max(1, round(width * (32 if len(channels) < 3 else 64))))
+        side //= 2
+    return channels
+
+
+@torch.no_grad()
+def initialize(layer: nn.Module) -> None:
+    """He-normal convolutions, Glorot dense layers and zero biases, as in the authors' code."""
+    if isinstance(layer, nn.Linear):
+        nn.init.xavier_uniform_(layer.weight)
+    elif isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+        nn.init.kaiming_normal_(layer.weight)
+    else:
+        return
+    if layer.bias is not None:
+        layer.bias.zero_()
+
+
+@contextmanager
+def seeded(*keys: int) -> Iterator[None]:
+    """Build networks from a seed, and leave torch's global random state as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(np.random.default_rng(keys).integers(2**63)))
+        yield

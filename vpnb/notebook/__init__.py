@@ -1,0 +1,1 @@
+"""What lets the notebooks run alike under papermill, JupyterLab and nbval."""

@@ -1,0 +1,36 @@
+"""From a notebook's variables to its parameters. Papermill itself only warns of a misspelt one."""
+
+import ast
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from vpnb.errors import unknown
+
+INJECTED = "# Parameters\n"  # how the cell that papermill adds begins
+
+
+def gather(namespace: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """The values of the known names in a notebook's `globals()`; any other injected is refused.
+
+    nbval cannot pass parameters, so VPNB_BUDGET stands in for a budget that was not passed.
+    """
+    cells = [cell for cell in namespace.get("In", []) if cell.startswith(INJECTED)]
+    injected = assigned(cells[-1]) if cells else []
+    check_names(injected, known)
+    values = {name: namespace[name] for name in known if name in namespace}
+    if "budget" not in injected and (budget := os.environ.get("VPNB_BUDGET")):
+        values["budget"] = budget
+    return values
+
+
+def assigned(source: str) -> list[str]:
+    """The names that a cell assigns."""
+    names = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
+    return [name.id for name in names if isinstance(name.ctx, ast.Store)]
+
+
+def check_names(given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known and not str(name).startswith("PAPERMILL_"):
+            raise unknown("parameter", name, known)

@@ -1,0 +1,117 @@
+"""The parameters of a run, checked in one place and completed from its recipe."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from vpnb.data.catalog import SOURCES, lookup
+from vpnb.errors import InputError
+from vpnb.notebook.parameters import check_names, gather
+from vpnb.runs import values
+from vpnb.runs.places import locate, runs_folder
+from vpnb.runs.recipes import BUDGETS, METRICS, MODELS, Settings, recipe
+from vpnb.runs.values import count, number, one_of
+
+NAMING = ("dataset", "model", "budget", "seed")
+INCIDENTAL = ("out", "metrics", "checkpoint_seconds", "processes", "device")  # not what is learnt
+
+
+def _parameter(check: values.Check, default: object = None) -> Any:
+    return field(default=default, metadata={"check": check})
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Config:
+    """The parameters of train.ipynb, which docs/parameters.md describes.
+
+    One that is left out, or None, takes its default or the budget's value.
+    """
+
+    dataset: str = _parameter(lambda _, name: lookup(name).name, "3dshapes")
+    model: str = _parameter(one_of(MODELS), "cascade_vp")
+    budget: str = _parameter(one_of(BUDGETS), "quick")
+    seed: int = _parameter(count(0, 2**32 - 1), 0)
+    source: str = _parameter(one_of(SOURCES), "auto")
+
+    out: str | None = _parameter(values.folder)
+    metrics: str = _parameter(values.some_of(METRICS), ",".join(METRICS))
+    checkpoint_seconds: float = _parameter(number(), 60.0)
+    processes: int = _parameter(count(), 1)
+    device: str = _parameter(values.device, "auto")
+
+    steps: int = _parameter(count())
+    batch_size: int = _parameter(count(1, 4096))
+    lr: float = _parameter(number(strict=True))
+    decay_share: float = _parameter(number(0, 1))
+    weight_decay: float = _parameter(number())
+
+    size: int = _parameter(values.side)
+    width: float = _parameter(number(0, 16, strict=True))
+    activation: str = _parameter(one_of(("relu", "silu")))
+    centre: bool = _parameter(values.flag)
+    latent_dim: int = _parameter(count(1, 512))
+    categories: int = _parameter(count(0, 32))
+    colour_latents: int = _parameter(count(0))
+
+    beta_high: float = _parameter(number())
+    beta_low: float | tuple[float, ...] = _parameter(values.number_or_path)
+    staged_latents: int = _parameter(count(0))
+    discrete_after: int = _parameter(count(0))
+    cascade_share: float = _parameter(number(0, 0.95))
+
+    vp_weight: float = _parameter(number())
+    vp_pairs: int = _parameter(count())
+    vp_width: float = _parameter(number(0, 16, strict=True))
+    vp_noise: float = _parameter(number())
+    vp_released: bool = _parameter(values.flag)
+    vp_logits: bool = _parameter(values.flag)
+
+    def __init__(self, **given: Any) -> None:
+        known = {parameter.name: parameter for parameter in fields(self)}
+        check_names(given, known)
+        clean = {k: known[k].metadata["check"](k, v) for k, v in given.items() if v is not None}
+        basics = {name: parameter.default for name, parameter in known.items()} | clean
+        vars(self).update(basics | recipe(*(basics[name] for name in NAMING[:3])) | clean)
+
+        if self.processes > 1:
+            raise InputError("processes must be 1: vpnb trains a run in one process.")
+        if self.colour_latents >= self.latent_dim:
+            raise InputError(
+                f"latent_dim ({self.latent_dim}) must be above colour_latents "
+                f"({self.colour_latents}), or no latent is left for the layout. Change either."
+            )
+
+    @classmethod
+    def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
+        """The config that a notebook's `globals()` describe."""
+        return cls(**gather(namespace, [parameter.name for parameter in fields(cls)]))
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], **incidental: Any) -> Self:
+        """The config that a run folder's config.json describes."""
+        stored = {f.name: record[f.name] for f in fields(cls) if f.name in record}
+        return cls(**stored | incidental)
+
+    def __repr__(self) -> str:
+        shown = {name: getattr(self, name) for name in NAMING} | self._overrides()
+        return f"Config({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
+
+    def settings(self) -> Settings:
+        """Everything that decides what is learnt."""
+        return {name: value for name, value in vars(self).items() if name not in INCIDENTAL}
+
+    @property
+    def folder(self) -> Path:
+        """`out`, or else a folder named after the settings."""
+        if self.out is not None:
+            return locate(self.out)
+        parts = [str(getattr(self, name)) for name in NAMING]
+        if overrides := self._overrides():
+            parts.append(hashlib.sha256(repr(sorted(overrides.items())).encode()).hexdigest()[:6])
+        return runs_folder() / "-".join(parts)
+
+    def _overrides(self) -> Settings:
+        usual = recipe(self.dataset, self.model, self.budget) | {"source": "auto"}
+        return {name: getattr(self, name) for name in usual if getattr(self, name) != usual[name]}

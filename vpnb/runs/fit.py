@@ -1,0 +1,109 @@
+"""Starts, resumes, continues or reuses a run, and refuses a folder that belongs to another."""
+
+import platform
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from vpnb import __version__, progress
+from vpnb.data.dataset import Dataset
+from vpnb.data.load import load_dataset
+from vpnb.errors import InputError
+from vpnb.files import write_json
+from vpnb.runs.build import build_schedule, build_trainer, pick_device
+from vpnb.runs.config import Config
+from vpnb.runs.folder import CHECKPOINT, CONFIG, FORMAT, WEIGHTS, Log, RunFolder
+from vpnb.runs.loop import run_steps
+from vpnb.runs.places import brief
+from vpnb.runs.run import Run, load_run
+
+
+def open_data(config: Config) -> Dataset:
+    """The run's data. What can be refused is refused first, since a download takes a while."""
+    pick_device(config.device)
+    source = config.source
+    if started := _admit(config, RunFolder(config.folder)):
+        source = started.source  # `auto` stays with what the run began on
+    elif (source, config.budget, config.dataset) == ("auto", "paper", "3dshapes"):
+        try:
+            return load_dataset(config.dataset, size=config.size, source="official")
+        except InputError as error:
+            advice = "The paper budget uses re-rendered 3D Shapes only if source is 'rendered'."
+            raise InputError(f"{error} {advice}") from error
+    return load_dataset(config.dataset, size=config.size, source=source)
+
+
+def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = None) -> Run:
+    """Take the run in the config's folder to its last step. `watch` sees the log as it grows."""
+    folder, device = RunFolder(config.folder), pick_device(config.device)
+    config = replace(config, source=data.source)
+    started = _admit(config, folder)
+    if started and started.steps == config.steps and folder.finished:
+        progress.say(f"{brief(folder.path)} is trained already, and is reused.")
+        return load_run(folder.path, device=config.device)
+
+    trainer = build_trainer(config, data, device)
+    with folder.lock():
+        _admit(config, folder)  # again, now that no other process can change the answer
+        folder.clear_results()
+        write_json(folder / CONFIG, _record(config, device))
+        progress.say(f"Training {config.model} on {data}, on {device}, in {brief(folder.path)}")
+        run_steps(trainer, data, config, folder, device, watch)
+        folder.save_tensors(WEIGHTS, trainer.model.state_dict())
+    return load_run(folder.path, device=config.device)
+
+
+def _admit(config: Config, folder: RunFolder) -> Config | None:
+    """The config of the run in the folder, if there is one and `config` may go on with it."""
+    record = folder.record()
+    if record is None:
+        return None
+    started = Config.from_record(record)
+    there, here = started.settings(), config.settings()
+    changed = [name for name in here if here[name] != there[name] and here[name] != "auto"]
+    if not changed:
+        return started
+    reason = _why_not_continue(started, config, folder) if changed == ["steps"] else " "
+    if not reason:
+        return started
+    listing = "".join(f"\n  {name}: {there[name]} there, {here[name]} here" for name in changed)
+    advice = f"{reason} Choose another `out`, or use its settings.".strip()
+    raise InputError(f"{brief(folder.path)} holds a run with other settings:{listing}\n{advice}")
+
+
+def _why_not_continue(started: Config, config: Config, folder: RunFolder) -> str:
+    """A run may grow only if the longer one would have taken the same steps so far."""
+    if config.steps < started.steps:
+        return "A run cannot be shortened."
+    if folder.finished and not (folder / CHECKPOINT).exists():
+        return "It has no checkpoint to continue from."
+    old, new = build_schedule(started), build_schedule(config)
+    if any(old.at(step) != new.at(step) for step in range(folder.position()[0])):
+        return "`steps` scales its schedule, so the longer run differs in steps already taken."
+    return ""
+
+
+def _record(config: Config, device: torch.device) -> dict[str, Any]:
+    versions = {"vpnb": __version__, "python": platform.python_version()}
+    versions |= {name: version(name) for name in ("torch", "numpy")}
+    hardware = _hardware(device)
+    return {"format": FORMAT, **config.settings(), "versions": versions, "hardware": hardware}
+
+
+def _hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    name = platform.processor() or platform.machine()
+    if (info := Path("/proc/cpuinfo")).exists():
+        lines = [line for line in info.read_text().splitlines() if line.startswith("model name")]
+        name = lines[0].partition(":")[2].strip() if lines else name
+    threads = torch.get_num_threads()
+    return (
+        f"{name}, MPS"
+        if device.type == "mps"
+        else f"{name} CPU, {threads} thread{'s' * (threads > 1)}"
+    )

@@ -1,0 +1,104 @@
+"""A trained model, opened from its run folder."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from vpnb.data.dataset import describe, resize
+from vpnb.errors import InputError
+from vpnb.files import read_json
+from vpnb.models.vae import VAE
+from vpnb.runs.build import build_model, pick_device
+from vpnb.runs.config import Config, locate
+from vpnb.runs.folder import SCORES, WEIGHTS, RunFolder
+
+
+@dataclass(frozen=True)
+class Run:
+    """A generator and an encoder. Both return tensors on the device of what they are given."""
+
+    config: Config
+    folder: RunFolder
+    model: VAE
+    device: torch.device
+    hardware: str  # what it was trained on
+
+    def __repr__(self) -> str:
+        scores = "".join(f", {name} {score['value']:.3f}" for name, score in self.scores.items())
+        return f"Run({self.caption}{scores})"
+
+    @property
+    def caption(self) -> str:
+        """What every figure of this run was measured on."""
+        config = self.config
+        return (
+            f"{config.model} on {describe(config.dataset, config.source)}; {config.budget} budget, "
+            f"{config.steps:,} steps, seed {config.seed}; {self.hardware}"
+        )
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path
+
+    @property
+    def latent_dim(self) -> int:
+        """The number of continuous latents."""
+        return self.model.latent_dim
+
+    @property
+    def categories(self) -> int:
+        """The number of values of the discrete code, or 0 if there is none."""
+        return self.model.categories
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """The content of scores.json."""
+        return read_json(self.folder / SCORES) if (self.folder / SCORES).exists() else {}
+
+    def generate(self, z: Tensor) -> Tensor:
+        """Images (N, C, H, W) in [0, 1] of codes (N, latent_dim), with or without a category."""
+        z = torch.as_tensor(z)
+        if z.ndim != 2 or z.shape[1] - self.latent_dim not in (0, bool(self.categories)):
+            extra = ", with or without one more column for the category" if self.categories else ""
+            raise InputError(f"Codes must be (N, {self.latent_dim}){extra}, not {tuple(z.shape)}.")
+        if not torch.isin(z[:, self.latent_dim :].cpu(), torch.arange(self.categories)).all():
+            raise InputError(f"The last column must be a category from 0 to {self.categories - 1}.")
+        return self.model.generate(z.to(self.device, torch.float32)).to(z.device).contiguous()
+
+    def encode(self, images: Tensor) -> Tensor:
+        """Codes of images (N, C, H, W) in [0, 1], which are scaled to the model's size."""
+        images = torch.as_tensor(images)
+        channels, *size = self.model.image_shape
+        if images.ndim != 4 or images.shape[1] != channels:
+            raise InputError(f"Images must be (N, {channels}, H, W), not {tuple(images.shape)}.")
+        if not ((images > -0.01) & (images < 1.01)).all():
+            low, high = images.float().aminmax()
+            raise InputError(f"Images must lie in [0, 1], not [{low:.3g}, {high:.3g}].")
+        scaled = resize(images.to(self.device, torch.float32), tuple(size))
+        return self.model.encode(scaled).to(images.device)
+
+
+def load_run(path: str | os.PathLike[str], *, device: str = "auto") -> Run:
+    """Open a finished run folder."""
+    folder = RunFolder(Path(path) if Path(path).exists() else locate(path))
+    record = folder.record()
+    if record is None:
+        raise InputError(f"There is no run at {path}: it has no config.json.")
+    config = Config.from_record(record, out=folder.path.resolve(), device=device)
+    if not folder.finished:
+        raise InputError(
+            f"The run at {path} stopped at step {folder.position()[0]:,} of {config.steps:,}. "
+            "The command that started it will finish it."
+        )
+    model, chosen = build_model(config), pick_device(config.device)
+    try:
+        model.load_state_dict(folder.load_tensors(WEIGHTS))
+    except RuntimeError as error:
+        raise InputError(f"{folder / WEIGHTS} does not fit the config.json beside it.") from error
+    model.requires_grad_(False).eval()
+    model.to(chosen, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return Run(config, folder, model, chosen, record["hardware"])

@@ -1,0 +1,122 @@
+"""The variation predictability objective.
+
+Two codes differ in one dimension d, and a recognizer q names d from their images. By Lemma 1,
+
+    I(x₁, x₂; d) ≥ log K + E log q(d | x₁, x₂),
+
+so a generator and recognizer that both minimize the cross-entropy give each latent an effect that
+can be told from the others'.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from vpnb.errors import InputError, check_count, choose
+from vpnb.nn.conv import ConvNet
+
+Generator = Callable[[Tensor], Tensor]  # codes (N, K) to images (N, C, H, W)
+
+VIEWS = ("difference", "magnitude", "stack")
+
+
+class Variation(NamedTuple):
+    """Pairs of codes that differ in one dimension."""
+
+    first: Tensor  # (N, K)
+    second: Tensor  # (N, K)
+    dimension: Tensor  # (N,)
+
+
+def shift_one(
+    z: Tensor, scale: float, rng: torch.Generator | None = None, among: Tensor | None = None
+) -> Variation:
+    """Move one dimension of each code by N(0, scale²); it is uniform over the mask `among` (K,)."""
+    lots = torch.rand(z.shape, generator=rng, device=z.device)
+    dimension = (lots if among is None else lots + among).argmax(1)
+    step = scale * torch.randn(len(z), 1, generator=rng, device=z.device, dtype=z.dtype)
+    return Variation(z, z.scatter_add(1, dimension[:, None], step), dimension)
+
+
+def redraw_one(count: int, latent_dim: int, rng: torch.Generator) -> Variation:
+    """The metric's pairs: codes from U(−2, 2), each with one dimension drawn again."""
+    first, other = 4 * torch.rand(2, count, latent_dim, generator=rng) - 2
+    dimension = torch.randint(latent_dim, (count,), generator=rng)
+    return Variation(first, other.where(F.one_hot(dimension, latent_dim) > 0, first), dimension)
+
+
+class VPLoss(nn.Module):
+    """The VP loss, with the recognizer that it trains. Give its parameters to your optimizer.
+
+        vp = vpnb.VPLoss(latent_dim=10, image_shape=(3, 64, 64))
+        optimizer.add_param_group({"params": vp.parameters()})
+        loss = loss + 10 * vp(generator, z)
+
+    Args:
+        latent_dim: K, the number of latents.
+        image_shape: (C, H, W) of the generator's images.
+        scale: The standard deviation of the step δ.
+        view: What the recognizer sees: the `difference` x₁ − x₂, its `magnitude` |x₁ − x₂|, or
+            the `stack` of both images by channel.
+        noise: The deviation of Gaussian noise on what it sees, so that a change too faint for the
+            eye cannot give d away.
+        recognizer: A module from that view to K logits; by default the network of Table 12.
+    """
+
+    def __init__(
+        self,
+        latent_dim: int,
+        image_shape: tuple[int, int, int],
+        *,
+        scale: float = 2.0,
+        view: str = "difference",
+        noise: float = 0.0,
+        recognizer: nn.Module | None = None,
+    ) -> None:
+        super().__init__()
+        check_count("latent_dim", latent_dim)
+        if len(image_shape) != 3:
+            raise InputError(f"image_shape must be (channels, height, width), not {image_shape}.")
+        if not (scale > 0 and noise >= 0):
+            raise InputError(
+                f"scale must be above 0 and noise at least 0, not {scale} and {noise}."
+            )
+        self.latent_dim, self.image_shape = latent_dim, tuple(image_shape)
+        self.scale, self.view, self.noise = scale, choose("view", view, VIEWS), noise
+        channels, height, width = image_shape
+        seen = (channels * (2 if self.view == "stack" else 1), height, width)
+        self.recognizer = ConvNet(seen, latent_dim) if recognizer is None else recognizer
+
+    def forward(
+        self,
+        generator: Generator,
+        z: Tensor,
+        *,
+        first: Tensor | None = None,
+        among: Tensor | None = None,
+        rng: torch.Generator | None = None,
+    ) -> Tensor:
+        """The recognizer's mean cross-entropy on one pair for each code in z (N, K).
+
+        `first` is generator(z), where you have it already. `among` is a mask (K,) of the latents
+        that may be varied, and `rng` replaces torch's global random state.
+        """
+        if z.ndim != 2 or z.shape[1] != self.latent_dim:
+            raise InputError(
+                f"z must be (N, {self.latent_dim}), not {tuple(z.shape)}. If the generator takes "
+                "more, or another shape, wrap it: lambda z: generator(z[:, :, None, None])."
+            )
+        pairs = shift_one(z, self.scale, rng, among)
+        images = generator(z) if first is None else first, generator(pairs.second)
+        for image in images:
+            if image.shape != (len(z), *self.image_shape):
+                wanted, found = (len(z), *self.image_shape), tuple(image.shape)
+                raise InputError(f"By z and image_shape the images must be {wanted}, not {found}.")
+        seen = torch.cat(images, dim=1) if self.view == "stack" else images[0] - images[1]
+        if self.noise:
+            seen = seen + self.noise * torch.randn(seen.shape, generator=rng, device=seen.device)
+        logits = self.recognizer(seen.abs() if self.view == "magnitude" else seen)
+        return F.cross_entropy(logits, pairs.dimension)
