@@ -48,7 +48,7 @@ def reader(entry: Entry, path: Path) -> Reader:
         with cache.open("rb", buffering=0) as file:
             for row, target in zip(rows.tolist(), pixels, strict=True):
                 file.seek(row * row_bytes)
-                file.readinto(target)
+                file.readinto(target.data)
         return (255 * np.unpackbits(pixels) if entry.binary else pixels).reshape(-1, *shape)
 
     return read

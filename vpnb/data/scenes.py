@@ -18,7 +18,7 @@ SIZE = 64
 RAYS = 3 * SIZE
 LEVELS = np.linspace(0, 1, 6, dtype=np.float32)
 HUE_LEVELS = np.rint([np.multiply(5, colorsys.hsv_to_rgb(h / 10, 1, 1)) for h in range(10)])
-SKY_COLOUR = np.float32([153, 226, 249]) / 255
+SKY_COLOUR = np.array([153, 226, 249], np.float32) / 255
 UNIT = 32  # layers are integers, in this many parts of a grey level
 
 # The official frames ring at edges as a Lanczos reduction does; this matrix is that reduction.
@@ -34,21 +34,21 @@ def draw(factors: NDArray[np.int64], scene: Scene = FITTED) -> NDArray[np.uint8]
     for frame, geometry, (floor, wall, solid) in zip(
         frames, factors[:, 3:].tolist(), picks, strict=True
     ):
-        layers = _layers(scene, *geometry)
-        np.add(layers[-3:], layers[floor], out=frame)
-        frame += layers[wall]
-        frame += layers[solid]
+        parts = layers(scene, *geometry)
+        np.add(parts[-3:], parts[floor], out=frame)
+        frame += parts[wall]
+        frame += parts[solid]
     return ((frames + UNIT // 2) // UNIT).clip(0, 255).astype(np.uint8)
 
 
 @cache
-def _layers(scene: Scene, scale: int, shape: int, orientation: int) -> NDArray[np.int16]:
+def layers(scene: Scene, scale: int, shape: int, orientation: int) -> NDArray[np.int16]:
     """The floor, the wall and the object at each level, then the sky's channels: (21, 64, 64)."""
     surface, diffuse, gloss = shade(
         scene, shape, 0.75 + scale / 14, 30 * (orientation / 7 - 1), RAYS
     )
     lit = np.minimum(1, LEVELS[:, None] * diffuse + gloss)
-    layers = [lit * (surface == part) for part in (FLOOR, WALL, OBJECT)]
-    layers.append(SKY_COLOUR[:, None] * (surface == SKY))
-    reduced = REDUCE @ np.concatenate(layers).reshape(-1, RAYS, RAYS) @ REDUCE.T
+    parts = [lit * (surface == part) for part in (FLOOR, WALL, OBJECT)]
+    parts.append(SKY_COLOUR[:, None] * (surface == SKY))
+    reduced = REDUCE @ np.concatenate(parts).reshape(-1, RAYS, RAYS) @ REDUCE.T
     return np.rint(255 * UNIT * reduced).astype(np.int16)

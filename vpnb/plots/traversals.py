@@ -92,7 +92,7 @@ def animation(
         )
     pictures = [sheet.copy() for _ in range(frames)]
     for j, row in enumerate(rows):
-        values = torch.linspace(*row.values[[0, -1]].tolist(), frames)
+        values = torch.linspace(row.values[0], row.values[-1], frames)
         values = values.round() if row.note.startswith("category") else values
         for picture, images in zip(
             pictures, sweep(generator, codes, row.column, values), strict=True

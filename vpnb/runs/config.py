@@ -72,7 +72,7 @@ class Config:
         known = {parameter.name: parameter for parameter in fields(self)}
         check_names(given, known)
         clean = {k: known[k].metadata["check"](k, v) for k, v in given.items() if v is not None}
-        basics = {name: parameter.default for name, parameter in known.items()} | clean
+        basics: Settings = {name: parameter.default for name, parameter in known.items()} | clean
         vars(self).update(basics | recipe(*(basics[name] for name in NAMING[:3])) | clean)
 
         if self.processes > 1:

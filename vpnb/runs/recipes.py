@@ -51,7 +51,8 @@ _RECIPES: dict[tuple[str, str], Settings] = {
     ("paper", "3dshapes"): _PAPER | {"beta_high": 40.0, "beta_low": 3.0, "vp_weight": 10.0},
     ("quick", "3dshapes"): _QUICK
     | {
-        "steps": 24_000,
+        "steps": 20_000,
+        "latent_dim": 7,
         "colour_latents": 3,
         "staged_latents": 3,
         "cascade_share": 0.3,
@@ -61,7 +62,7 @@ _RECIPES: dict[tuple[str, str], Settings] = {
     },
     ("quick", "dsprites"): _QUICK
     | {
-        "steps": 24_000,
+        "steps": 20_000,
         "staged_latents": 6,
         "cascade_share": 0.4,
         "beta_high": 20.0,

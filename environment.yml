@@ -1,0 +1,34 @@
+# The environment of pyproject.toml, from conda-forge. Create it from the project's folder:
+#   micromamba create -f environment.yml    (or: conda env create -f environment.yml)
+name: vpnb
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - click>=8.1
+  - filelock>=3.13
+  - h5py>=3.10
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.8
+  - nbval>=0.11
+  - numpy>=2.0
+  - papermill>=2.6
+  - pillow>=10.1
+  - platformdirs>=4.0
+  - pooch>=1.8
+  - pytorch>=2.11
+  - requests>=2.31
+  - safetensors>=0.4
+  - scipy>=1.13
+  - tqdm>=4.66
+  - hypothesis
+  - mypy
+  - pytest
+  - ruff
+  - scikit-learn
+  - types-requests
+  - types-tqdm
+  - pip
+  - pip:
+      - --editable .

@@ -1,0 +1,5 @@
+# The beta-VAE of Table 7.
+dataset: 3dshapes
+model: beta_vae
+budget: paper
+beta_low: 10

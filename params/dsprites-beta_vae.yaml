@@ -1,0 +1,5 @@
+# The beta-VAE of Table 6.
+dataset: dsprites
+model: beta_vae
+budget: paper
+beta_low: 10

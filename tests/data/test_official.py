@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+from vpnb import InputError, load_dataset
+from vpnb.data import official
+from vpnb.data.catalog import CATALOG
+
+pytestmark = pytest.mark.usefixtures("small")
+FILES = [(name, file) for name, entry in CATALOG.items() for file in entry.files]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("VPNB_DATA", str(tmp_path / "my data"))
+    return tmp_path / "my data"
+
+
+@pytest.mark.parametrize(("name", "file"), FILES)
+def test_a_users_copy_gives_its_rows_and_is_unpacked_once(
+    name, file, folder, write_official, monkeypatch
+):
+    images = write_official(name, folder / file)
+    rows = [31, 0, 20, 19, 20]
+    assert np.allclose(load_dataset(name).images(rows), images[rows])
+    monkeypatch.setattr(official, "_unpack", None)
+    data = load_dataset(name)
+    assert data.source == "official"
+    assert np.allclose(data.images(slice(None)), images)
+
+
+def test_a_changed_file_or_a_cut_cache_is_unpacked_again(folder, write_official, tmp_path):
+    write_official("3dshapes", folder / "3dshapes.h5")
+    load_dataset("3dshapes")
+    write_official(
+        "3dshapes", folder / "3dshapes.h5", images=np.full((64, 64, 64, 3), 255, np.uint8)
+    )
+    assert load_dataset("3dshapes").images([63]).min() == 1
+    for cache in (tmp_path / "cache").glob("*.rows"):
+        cache.write_bytes(b"cut")
+    assert load_dataset("3dshapes").images([63]).min() == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        (
+            {"images": None, "pictures": np.zeros(3)},
+            "needs the keys images and labels, and has labels, pictures",
+        ),
+        ({"images": np.zeros((64, 32, 32, 3), np.uint8)}, r"images are uint8 \(64, 32, 32, 3\)"),
+        ({"images": np.zeros((64, 64, 64, 3), np.float32)}, "images are float32"),
+        ({"labels": np.zeros((5, 6))}, r"labels are \(5, 6\)"),
+        ({"labels": np.indices((2,) * 6).reshape(6, -1).T[::-1]}, "not in the official order"),
+    ],
+)
+def test_a_file_of_another_structure_is_refused(changes, cause, folder, write_official, tmp_path):
+    write_official("3dshapes", folder / "3dshapes.h5", **changes)
+    with pytest.raises(InputError, match=cause):
+        load_dataset("3dshapes")
+    assert not list((tmp_path / "cache").glob("*.rows*[!k]"))
+
+
+@pytest.mark.parametrize(("name", "file"), FILES)
+@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"<html>", lambda b: b""])
+def test_a_damaged_file_is_named_not_passed_over(name, file, damage, folder, write_official):
+    write_official(name, folder / file)
+    (folder / file).write_bytes(damage((folder / file).read_bytes()))
+    with pytest.raises(InputError, match=f"{file} cannot be read"):
+        load_dataset(name)
+
+
+def test_a_data_folder_that_does_not_exist_is_named(folder):
+    with pytest.raises(InputError, match="VPNB_DATA"):
+        load_dataset("dsprites")

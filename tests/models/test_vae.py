@@ -1,0 +1,119 @@
+import itertools
+import math
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.distributions import Bernoulli, Normal
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from vpnb import Config, VPLoss, load_dataset
+from vpnb.models import vae_trainer
+from vpnb.models.vae import CROWDING, assign, kl_divergence, reconstruction_loss
+from vpnb.runs.build import build_trainer
+from vpnb.runs.recipes import MODELS
+
+
+def start(config, device="cpu"):
+    data = load_dataset(config.dataset, size=config.size, source="rendered")
+    return build_trainer(config, data, torch.device(device)), data.images(
+        [0, 9_001, 250_000, 400_003]
+    )
+
+
+def rng():
+    return torch.Generator().manual_seed(0)
+
+
+def test_the_terms_equal_their_definitions():
+    mean, std = torch.randn(5, 3), torch.rand(5, 3) + 0.1
+    exact = torch.distributions.kl_divergence(Normal(mean, std), Normal(0, 1)).mean(0)
+    assert torch.allclose(kl_divergence(mean, std), exact, atol=1e-6)
+    logits, images = torch.randn(5, 3, 4, 4), torch.rand(5, 3, 4, 4).round()
+    exact = -Bernoulli(logits=logits).log_prob(images).sum((1, 2, 3))
+    assert torch.allclose(reconstruction_loss(logits, images), exact)
+
+
+@given(st.integers(1, 5), st.integers(1, 3), st.integers(0, 99))
+def test_the_assignment_is_the_cheapest_of_all(count, categories, seed):
+    costs = (
+        3 * CROWDING * torch.rand(count, categories, generator=torch.Generator().manual_seed(seed))
+    )
+
+    def total(choice):
+        crowding = sum(math.comb(choice.count(c), 2) for c in range(categories))
+        return sum(costs[i, c].item() for i, c in enumerate(choice)) + CROWDING * crowding
+
+    best = min(map(total, itertools.product(range(categories), repeat=count)))
+    assert total(assign(costs).tolist()) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
+def test_doubling_the_vp_weight_doubles_its_gradient_on_the_model(tiny, dataset):
+    gradients = []
+    for weight in (0, 100, 200):
+        trainer, images = start(tiny(dataset=dataset, vp_weight=weight, centre=False))
+        trainer.losses(images, trainer.schedule.at(11), rng())["loss"].backward()
+        gradients.append(torch.cat([p.grad.flatten() for p in trainer.model.parameters()]))
+    none, once, twice = gradients
+    assert isinstance(trainer.vp.loss, VPLoss)
+    assert (once - none).norm() > 0.1
+    assert torch.allclose(twice - none, 2 * (once - none), atol=1e-3)
+
+
+def test_each_latent_pays_its_own_beta(tiny):
+    trainer, images = start(tiny(model="cascade_vae", beta_high=20, beta_low=2))
+    losses = trainer.losses(images, trainer.schedule.at(0), rng())
+    kl = 2 * losses["kl_0"] + 20 * sum(
+        losses[f"kl_{j}"] for j in range(1, trainer.model.latent_dim)
+    )
+    assert losses["loss"].item() == pytest.approx((losses["reconstruction"] + kl).item())
+
+
+def test_adams_moments_start_again_at_each_stage(tiny):
+    trainer, images = start(tiny(steps=10, cascade_share=0.6, staged_latents=2, categories=0))
+    ages = []
+    for step in range(10):
+        trainer.step(images, step, rng())
+        ages.append(trainer.state()["adam.step.model.encoder.0.weight"].item())
+    assert ages == [1, 2, 3, 1, 2, 3, 1, 2, 3, 4]
+
+
+def test_the_code_of_an_image_has_the_category_that_draws_it_best(tiny):
+    trainer, images = start(tiny())
+    codes, errors = trainer.model.encode(images), []
+    for category in range(3):
+        drawn = trainer.model.generate(codes.index_fill(1, torch.tensor([-1]), category))
+        errors.append(reconstruction_loss(drawn.logit(), images))
+    assert torch.equal(codes[:, -1].long(), torch.stack(errors).argmin(0))
+
+
+@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
+@pytest.mark.parametrize("model", MODELS)
+def test_every_paper_model_learns_from_a_step(dataset, model):
+    trainer, images = start(Config(dataset=dataset, model=model, budget="paper", lr=1e-5))
+    before, after = (trainer.step(images, step, rng())["loss"] for step in (200_001, 200_002))
+    assert after < before
+
+
+class OneDevice(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        tensors = [t for t in tree_leaves((args, kwargs)) if isinstance(t, torch.Tensor) and t.ndim]
+        assert len({t.device for t in tensors}) <= 1, f"{function} mixes devices"
+        return function(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("budget", ["smoke", "paper"])
+def test_the_loss_makes_no_tensor_on_another_device(budget, monkeypatch):
+    monkeypatch.setattr(vae_trainer, "assign", lambda costs: costs.argmin(1))  # meta has no values
+    config = Config(budget=budget, centre=False)
+    trainer, images = start(config, "meta")
+    images = images.to("meta")
+    with OneDevice():
+        loss = trainer.losses(images, trainer.schedule.at(config.steps - 1), rng())["loss"]
+        loss.backward()
+        drawn = trainer.model.generate(trainer.model.encode(images))
+    assert loss.is_meta
+    assert drawn.shape == images.shape

@@ -1,0 +1,128 @@
+"""The real papermill command, on the real notebook."""
+
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+import nbformat
+import pytest
+from papermill.cli import papermill
+
+from vpnb.notebook import launch
+from vpnb.runs.folder import RunFolder
+
+COMMAND = [str(Path(sys.executable).with_name("papermill")), "notebooks/train.ipynb"]
+SMOKE = ["-p", "dataset", "dsprites", "-p", "budget", "smoke"]
+
+
+@pytest.fixture(autouse=True)
+def source(root, tmp_path, monkeypatch):
+    """A copy of the notebook, which every test must leave as it was."""
+    monkeypatch.delenv("PYTEST_CURRENT_TEST", raising=False)  # ipykernel behaves otherwise with it
+    (tmp_path / "notebooks").mkdir()
+    path = Path(shutil.copy(root / "notebooks/train.ipynb", tmp_path / "notebooks"))
+    yield path
+    assert path.read_bytes() == (root / "notebooks/train.ipynb").read_bytes()
+
+
+def piped(*command):
+    return subprocess.run(command, input="", capture_output=True, text=True, timeout=600)
+
+
+def in_terminal(*command):
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"COLUMNS": "120", "LINES": "40"}
+    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
+    os.close(theirs)
+    screen = b""
+    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while chunk := terminal.read(4096):
+            screen += chunk
+    return process.wait(), screen.decode()
+
+
+def test_the_main_command_works_in_a_terminal_and_again_in_a_pipe(tmp_path):
+    code, screen = in_terminal(*COMMAND, "-p", "dataset", "3dshapes", "-p", "budget", "smoke")
+    assert code == 0, screen
+    assert "30/30 [" in screen
+    assert "FactorVAE score" in screen
+    assert (tmp_path / "runs/3dshapes-cascade_vp-smoke-0/traversals.gif").exists()
+
+    again = piped(*COMMAND, "-p", "budget", "smoke")
+    assert (again.returncode, again.stdout) == (0, "")
+    assert "reused" in again.stderr
+    executed = list((tmp_path / "runs/notebooks").iterdir())
+    assert len(executed) == 2
+    for path in executed:
+        text = path.read_text(encoding="utf-8")
+        assert text.count('"image/png"') == 4
+        assert "step/s" not in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-p", "stpes", "5"], "Did you mean 'steps'"),
+        (["-p", "vp-weight", "5"], "Did you mean 'vp_weight'"),
+        (["-y", "lambda: 0.1"], "Unknown parameter 'lambda'"),
+        (["-p", "dataset", "3dshape"], "Did you mean '3dshapes'"),
+        (["-p", "steps", "-4"], "steps must be"),
+        (["--engine", "nbclient", "-p", "stpes", "5"], "Did you mean 'steps'"),
+    ],
+)
+def test_a_mistake_ends_with_its_cause_and_makes_no_run(tmp_path, arguments, cause):
+    done = piped(*COMMAND, *arguments)
+    assert done.returncode == 1
+    assert cause in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
+    assert [path.name for path in (tmp_path / "runs").iterdir()] == ["notebooks"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+def test_a_signal_to_papermill_saves_a_checkpoint(tmp_path, number):
+    endless = ["-p", "steps", "20000", "-p", "checkpoint_seconds", "1000", "-p", "out", "run"]
+    with subprocess.Popen(
+        [*COMMAND, *SMOKE, *endless], stderr=subprocess.PIPE, text=True
+    ) as process:
+        assert any(line.startswith("Training:") for line in process.stderr)
+        time.sleep(0.5)
+        process.send_signal(number)
+        assert "The same command resumes" in process.communicate(timeout=120)[1]
+    assert process.returncode != 0
+    assert 0 < RunFolder(tmp_path / "run").position()[0] < 20_000
+
+
+def test_an_output_path_is_respected_and_python_m_works(tmp_path):
+    assert piped(*COMMAND, "mine.ipynb", "--prepare-only").returncode == 0
+    assert (tmp_path / "mine.ipynb").exists()
+    assert not (tmp_path / "runs").exists()
+    assert (
+        piped(sys.executable, "-m", "papermill", "--prepare-only", *SMOKE, COMMAND[1]).returncode
+        == 0
+    )
+    assert len(list((tmp_path / "runs/notebooks").iterdir())) == 1
+
+
+def test_a_strangers_notebook_is_left_alone(tmp_path):
+    nbformat.write(nbformat.v4.new_notebook(), tmp_path / "other.ipynb")
+    code, screen = in_terminal(COMMAND[0], "other.ipynb")
+    assert code == 2
+    assert "Missing argument 'OUTPUT_PATH'" in screen
+    assert not (tmp_path / "runs").exists()
+
+
+def test_another_program_that_imports_papermill_keeps_its_arguments():
+    done = piped(sys.executable, "-c", "import sys, papermill; print(sys.argv[1:])", COMMAND[1])
+    assert done.stdout.strip() == "['notebooks/train.ipynb']"
+
+
+def test_we_know_each_option_of_papermill_that_takes_a_value():
+    options = [p for p in papermill.params if isinstance(p, click.Option) and not p.is_flag]
+    assert {" ".join(option.opts): option.nargs for option in options} == launch.OPTIONS

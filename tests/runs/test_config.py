@@ -1,0 +1,109 @@
+import json
+from dataclasses import fields, replace
+
+import nbformat
+import numpy as np
+import pytest
+import yaml
+
+from vpnb import Config, InputError
+from vpnb.notebook.parameters import assigned
+from vpnb.runs.recipes import BUDGETS, MODELS
+
+NAMES = [field.name for field in fields(Config)]
+
+
+def test_values_are_understood_as_people_type_them():
+    typed = Config(
+        dataset="Shapes3D",
+        model="Beta-VAE",
+        steps="1e5",
+        lr="1e-3",
+        centre="FALSE",
+        seed=np.int64(2),
+        metrics="MIG, vp",
+        beta_low=[4, "1"],
+        size=64.0,
+    )
+    clean = {"model": "beta_vae", "steps": 100_000, "lr": 0.001, "centre": False, "seed": 2}
+    assert typed == Config(**clean, metrics="vp,mig", beta_low=(4.0, 1.0), size=64)
+    assert isinstance(typed.steps, int)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"dataset": "dsprite"}, "Did you mean 'dsprites'"),
+        ({"model": "cascade_pv"}, "Did you mean 'cascade_vp'"),
+        ({"budget": "fast"}, "Choose from: smoke, quick, paper"),
+        ({"step": 5}, "Unknown parameter 'step'. Did you mean 'steps'"),
+        ({"metrics": "vp,factor"}, "Did you mean 'factorvae'"),
+        ({"device": "cude"}, "Did you mean 'cuda'"),
+        ({"steps": 0}, "steps must be a whole number of at least 1, not 0"),
+        ({"steps": 2.5}, "whole number"),
+        ({"steps": True}, "whole number"),
+        ({"seed": -1}, "seed must be"),
+        ({"lr": 0}, "lr must be a number above 0"),
+        ({"lr": "nan"}, "lr must be"),
+        ({"vp_weight": float("inf")}, "vp_weight must be"),
+        ({"beta_low": "1,0"}, "Each value of beta_low"),
+        ({"beta_low": []}, "beta_low must be"),
+        ({"size": 48}, "power of two"),
+        ({"centre": "maybe"}, "true or false"),
+        ({"out": 7}, "-r instead of -p"),
+        ({"processes": 2}, "processes must be 1"),
+        ({"latent_dim": 2, "colour_latents": 2}, "must be above colour_latents"),
+    ],
+)
+def test_a_mistake_gets_its_cause(given, cause):
+    with pytest.raises(InputError, match=cause):
+        Config(**given)
+
+
+def test_the_folder_is_named_after_what_is_learnt(tmp_path):
+    usual = Config()
+    assert usual.folder == tmp_path / "runs/3dshapes-cascade_vp-quick-0"
+    assert (
+        Config(device="cpu", metrics="none", checkpoint_seconds=1, lr=usual.lr).folder
+        == usual.folder
+    )
+    assert Config(lr="1e-4").folder == Config(lr=0.0001).folder != Config(lr=0.0002).folder
+    assert Config(lr=0.0001).folder.name.startswith(usual.folder.name + "-")
+    assert replace(usual, seed=3).folder.name == "3dshapes-cascade_vp-quick-3"
+
+
+def test_runs_go_to_the_same_place_from_inside_notebooks(tmp_path, monkeypatch):
+    outside = Config().folder, Config(out="mine").folder
+    (tmp_path / "notebooks").mkdir()
+    (tmp_path / "notebooks/train.ipynb").touch()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    assert (Config().folder, Config(out="mine").folder) == outside
+
+
+@pytest.mark.parametrize("budget", BUDGETS)
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
+def test_every_recipe_is_whole_valid_and_survives_json(dataset, model, budget):
+    config = Config(dataset=dataset, model=model, budget=budget)
+    assert None not in config.settings().values()
+    assert Config.from_record(json.loads(json.dumps(config.settings()))) == config
+
+
+def test_the_notebook_and_the_manual_have_every_parameter(root):
+    cells = nbformat.read(root / "notebooks/train.ipynb", 4).cells
+    (source,) = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
+    assert assigned(source) == NAMES
+    namespace = {}
+    exec(source, namespace)
+    assert Config.from_notebook(namespace) == Config()
+    manual = (root / "docs/parameters.md").read_text(encoding="utf-8")
+    assert [name for name in NAMES if f"`{name}`" not in manual] == []
+
+
+def test_each_params_file_is_an_experiment_of_the_paper(root):
+    paths = list((root / "params").glob("*.yaml"))
+    assert len(paths) == 6
+    for path in paths:
+        config = Config(**yaml.safe_load(path.read_text(encoding="utf-8")))
+        assert config == Config(dataset=config.dataset, model=config.model, budget="paper")
+        assert path.stem == f"{config.dataset}-{config.model}"

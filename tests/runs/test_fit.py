@@ -1,0 +1,210 @@
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+
+from vpnb import Config, InputError, load_run, train
+from vpnb.errors import TrainingError
+from vpnb.models.vae_trainer import VAETrainer
+from vpnb.runs.fit import fit, open_data
+from vpnb.runs.folder import RunFolder
+
+
+def weights(config):
+    """Train without scoring or drawing, and return the file of weights."""
+    return (fit(config, open_data(config)).path / "weights.safetensors").read_bytes()
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def interrupt(config, step):
+    def watch(log):
+        if log[-1]["step"] == step - 1:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(config, open_data(config), watch)
+
+
+@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
+def test_ctrl_c_saves_and_resuming_equals_not_stopping(tiny, tmp_path, dataset):
+    config, straight = tiny(dataset=dataset, decay_share=0.5), tmp_path / "straight"
+    for step in (3, 8, 12):
+        interrupt(config, step)
+        assert RunFolder(config.folder).position()[0] == step
+    with pytest.raises(InputError, match="stopped at step 12 of 12"):
+        load_run(config.folder)
+    assert weights(config) == weights(replace(config, out=straight))
+    logs = [[row | {"seconds": 0} for row in RunFolder(f).log()] for f in (config.folder, straight)]
+    assert logs[0] == logs[1]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+DIE = """
+import json, os, signal, sys, vpnb
+from vpnb.runs.fit import fit, open_data
+
+def watch(log):
+    if log[-1]["step"] == 6:
+        {action}
+
+def cut_and_kill(descriptor):
+    os.ftruncate(descriptor, 1000)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+config = vpnb.Config(**json.loads(sys.argv[1]))
+fit(config, open_data(config), watch)
+"""
+
+
+@pytest.mark.parametrize(
+    ("action", "seconds", "number", "saved"),
+    [
+        ("os.kill(os.getpid(), signal.SIGTERM)", 1000, signal.SIGTERM, 7),
+        ("os.fsync = cut_and_kill", 0, signal.SIGKILL, 5),
+    ],
+    ids=["SIGTERM", "SIGKILL in the middle of a write"],
+)
+def test_a_killed_run_resumes_to_the_same_weights(tiny, tmp_path, action, seconds, number, saved):
+    config = tiny(checkpoint_seconds=seconds)
+    done = subprocess.run(
+        [sys.executable, "-c", DIE.format(action=action), json.dumps(vars(config))]
+    )
+    assert done.returncode == -number
+    assert RunFolder(config.folder).position()[0] == saved
+    assert weights(config) == weights(tiny(out=tmp_path / "straight"))
+    assert not list(config.folder.glob("*.partial"))
+
+
+@pytest.mark.parametrize("writes", [0, 1, 6, 7, 25])
+def test_a_full_disk_is_named_and_loses_nothing(tiny, tmp_path, monkeypatch, writes):
+    room = iter(range(writes))
+
+    def sync(_):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    config = tiny(checkpoint_seconds=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", sync)
+        with pytest.raises(InputError, match="No space left on device"):
+            weights(config)
+    assert RunFolder(config.folder).position()[0] == writes // 2
+    assert not list(config.folder.glob("*.partial"))
+    assert weights(config) == weights(tiny(out=tmp_path / "straight"))
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tiny, monkeypatch, when):
+    healthy = VAETrainer.step
+
+    def poisoned(self, images, step, rng):
+        figures = healthy(
+            self, images * torch.nan if (when, step) == ("before", 8) else images, step, rng
+        )
+        if (when, step) == ("after", 8):
+            self.model.encoder[0].bias.data.fill_(torch.nan)
+        return figures
+
+    monkeypatch.setattr(VAETrainer, "step", poisoned)
+    config = tiny(checkpoint_seconds=0)
+    with pytest.raises(
+        TrainingError, match=r"NaN or infinite by step 9\. The checkpoint of step 8"
+    ):
+        train(config)
+    state = RunFolder(config.folder).load_tensors("checkpoint.safetensors")
+    assert all(tensor.isfinite().all() for tensor in state.values())
+    assert not RunFolder(config.folder).finished
+
+
+def test_a_finished_run_is_reused_and_gains_only_what_it_lacks(tiny):
+    before = contents(train(tiny(metrics="mig")).path)
+    assert contents(train(tiny(metrics="mig", source="auto", checkpoint_seconds=5)).path) == before
+    run = train(tiny(metrics="factorvae"))
+    assert list(run.scores) == ["mig", "factorvae"]
+    assert contents(run.path) | {"scores.json": b""} == before | {"scores.json": b""}
+
+
+def test_more_steps_continue_a_run_whose_schedule_is_constant(tiny, tmp_path, capfd):
+    short = train(tiny(model="beta_vae", steps=5, metrics="mig"))
+    assert weights(tiny(model="beta_vae")) == weights(
+        tiny(model="beta_vae", out=tmp_path / "straight")
+    )
+    assert "Resuming from step 5" in capfd.readouterr().err
+    assert load_run(short.path).config.steps == 12
+    assert short.scores == {}
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"lr": 0.5, "seed": 4}, r"seed: 0 there, 4 here\n  lr: \S+ there, 0.5 here"),
+        ({"source": "official"}, "source: rendered there, official here"),
+        ({"steps": 6}, "cannot be shortened"),
+        ({"steps": 24}, "scales its schedule"),
+    ],
+)
+def test_other_settings_are_refused_with_the_differences(tiny, changes, cause):
+    weights(tiny())
+    before = contents(tiny().folder)
+    with pytest.raises(InputError, match=cause):
+        train(tiny(**changes))
+    assert contents(tiny().folder) == before
+
+
+def test_two_writers_never_share_a_folder(tiny):
+    with RunFolder(tiny().folder).lock(), pytest.raises(InputError, match="Another process"):
+        train(tiny())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("config.json", '{"layers": 12}', "not written by vpnb"),
+        ("config.json", '{"format": 2}', "Upgrade vpnb"),
+        ("weights.safetensors", "precious", "but no config.json"),
+    ],
+)
+def test_somebody_elses_folder_is_left_alone(tiny, name, text, cause):
+    tiny().folder.mkdir()
+    (tiny().folder / name).write_text(text)
+    with pytest.raises(InputError, match=cause):
+        train(tiny())
+    assert contents(tiny().folder) == {name: text.encode()}
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"budget": "paper"}, "only if source is 'rendered'"),
+        ({"source": "official"}, "VPNB_OFFLINE"),
+        ({"device": "cuda:99"}, "torch finds only"),
+    ],
+)
+def test_what_is_missing_is_refused_before_a_folder_is_made(tmp_path, given, cause):
+    with pytest.raises(InputError, match=cause):
+        train(Config(**given))
+    assert not (tmp_path / "runs").exists()
+
+
+def test_training_leaves_global_random_state_alone(tiny):
+    state = torch.get_rng_state()
+    train(tiny())
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_an_unfinished_run_of_format_1_resumes(root, tmp_path):
+    shutil.copytree(root / "tests/fixtures/format-1", tmp_path / "run")
+    (tmp_path / "run/weights.safetensors").unlink()
+    record = json.loads((tmp_path / "run/config.json").read_text())
+    run = train(Config.from_record(record, out=tmp_path / "run", steps=record["steps"] + 2))
+    assert [row["step"] for row in run.folder.log()] == list(range(1, record["steps"] + 3))
