@@ -26,6 +26,7 @@ lab: $(READY)
 	$(BIN)/jupyter lab
 
 $(READY): pyproject.toml constraints.txt
+	@test -x $(BIN)/python || $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "vpnb needs Python 3.11 or later. Name one, as in: make train PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip --version > /dev/null 2>&1 || $(BIN)/python -m ensurepip
 	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'

@@ -77,5 +77,9 @@ def test_mistakes_are_named():
         loss(generator, torch.randn(4, 5))
     with pytest.raises(InputError, match=r"must be \(4, 1, 8, 8\), not \(4, 3, 8, 8\)"):
         loss(generator, torch.randn(4, 3))
+    with pytest.raises(InputError, match="boolean mask"):
+        loss(generator, torch.randn(4, 3), among=torch.tensor([2]))
+    with pytest.raises(InputError, match="z is on meta and the VPLoss on cpu"):
+        loss(generator, torch.randn(4, 3, device="meta"))
     with pytest.raises(InputError, match="Did you mean 'difference'"):
         VPLoss(3, (1, 8, 8), view="diff")

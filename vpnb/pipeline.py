@@ -29,6 +29,8 @@ PICTURES = (CURVES, RECONSTRUCTIONS, GRID, ANIMATION)
 
 def train(config: Config) -> Run:
     """Train, score and draw a model, doing only what its run folder still lacks."""
+    if not isinstance(config, Config):
+        raise InputError(f"train takes a vpnb.Config(...), not {config!r}.")
     data = open_data(config)
     run = fit(config, data)
     score(run, data, config.metrics)
@@ -89,6 +91,8 @@ def announce(run: Run) -> None:
             "With a GPU you can afford the paper's model; fewer steps scale its whole schedule:\n"
             f"  papermill notebooks/train.ipynb -p dataset {run.config.dataset} "
             f"-p model {run.config.model} -p budget paper -p steps 100000"
+            + " -p source rendered"
+            * (run.config.source == "rendered")
         )
 
 

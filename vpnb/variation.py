@@ -20,7 +20,7 @@ from vpnb.nn.conv import ConvNet
 
 Generator = Callable[[Tensor], Tensor]  # codes (N, K) to images (N, C, H, W)
 
-VIEWS = ("difference", "magnitude", "stack")
+VIEWS = ("difference", "stack")
 
 
 class Variation(NamedTuple):
@@ -51,7 +51,7 @@ def redraw_one(count: int, latent_dim: int, rng: torch.Generator) -> Variation:
 class VPLoss(nn.Module):
     """The VP loss, with the recognizer that it trains. Give its parameters to your optimizer.
 
-        vp = vpnb.VPLoss(latent_dim=10, image_shape=(3, 64, 64))
+        vp = vpnb.VPLoss(latent_dim=10, image_shape=(3, 64, 64)).to(device)
         optimizer.add_param_group({"params": vp.parameters()})
         loss = loss + 10 * vp(generator, z)
 
@@ -59,8 +59,8 @@ class VPLoss(nn.Module):
         latent_dim: K, the number of latents.
         image_shape: (C, H, W) of the generator's images.
         scale: The standard deviation of the step δ.
-        view: What the recognizer sees: the `difference` x₁ − x₂, its `magnitude` |x₁ − x₂|, or
-            the `stack` of both images by channel.
+        view: What the recognizer sees: the `difference` x₁ − x₂, or the `stack` of both images by
+            channel.
         noise: The deviation of Gaussian noise on what it sees, so that a change too faint for the
             eye cannot give d away.
         recognizer: A module from that view to K logits; by default the network of Table 12.
@@ -109,6 +109,10 @@ class VPLoss(nn.Module):
                 f"z must be (N, {self.latent_dim}), not {tuple(z.shape)}. If the generator takes "
                 "more, or another shape, wrap it: lambda z: generator(z[:, :, None, None])."
             )
+        if among is not None and (among.dtype, among.shape) != (torch.bool, z.shape[1:]):
+            raise InputError(f"among must be a boolean mask of shape ({self.latent_dim},).")
+        if (device := next(self.parameters(), z).device) != z.device:
+            raise InputError(f"z is on {z.device} and the VPLoss on {device}. Move it with .to().")
         pairs = shift_one(z, self.scale, rng, among)
         images = generator(z) if first is None else first, generator(pairs.second)
         for image in images:
@@ -118,5 +122,4 @@ class VPLoss(nn.Module):
         seen = torch.cat(images, dim=1) if self.view == "stack" else images[0] - images[1]
         if self.noise:
             seen = seen + self.noise * torch.randn(seen.shape, generator=rng, device=seen.device)
-        logits = self.recognizer(seen.abs() if self.view == "magnitude" else seen)
-        return F.cross_entropy(logits, pairs.dimension)
+        return F.cross_entropy(self.recognizer(seen), pairs.dimension)

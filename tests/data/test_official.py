@@ -1,3 +1,6 @@
+import shutil
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -72,3 +75,11 @@ def test_a_damaged_file_is_named_not_passed_over(name, file, damage, folder, wri
 def test_a_data_folder_that_does_not_exist_is_named(folder):
     with pytest.raises(InputError, match="VPNB_DATA"):
         load_dataset("dsprites")
+
+
+def test_a_disk_that_is_too_small_is_noticed_first(folder, write_official, monkeypatch):
+    write_official("3dshapes", folder / "3dshapes.h5")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(InputError, match="set VPNB_CACHE to a larger disk"):
+        load_dataset("3dshapes", source="official")
+    assert load_dataset("3dshapes").source == "rendered"

@@ -94,7 +94,9 @@ def test_a_signal_to_papermill_saves_a_checkpoint(tmp_path, number):
         assert any(line.startswith("Training:") for line in process.stderr)
         time.sleep(0.5)
         process.send_signal(number)
-        assert "The same command resumes" in process.communicate(timeout=120)[1]
+        said = process.communicate(timeout=120)[1]
+    assert "The same command resumes" in said
+    assert "Traceback" not in said
     assert process.returncode != 0
     assert 0 < RunFolder(tmp_path / "run").position()[0] < 20_000
 
@@ -108,6 +110,11 @@ def test_an_output_path_is_respected_and_python_m_works(tmp_path):
         == 0
     )
     assert len(list((tmp_path / "runs/notebooks").iterdir())) == 1
+
+
+def test_a_stray_word_is_not_taken_for_the_output(tmp_path):
+    assert "'mig' would be the output" in piped(*COMMAND, "-p", "metrics", "vp", "mig").stderr
+    assert not (tmp_path / "mig").exists()
 
 
 def test_a_strangers_notebook_is_left_alone(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from vpnb import Config, InputError
-from vpnb.notebook.parameters import assigned
+from vpnb.runs.parameters import assigned
 from vpnb.runs.recipes import BUDGETS, MODELS
 
 NAMES = [field.name for field in fields(Config)]
@@ -39,7 +39,10 @@ def test_values_are_understood_as_people_type_them():
         ({"step": 5}, "Unknown parameter 'step'. Did you mean 'steps'"),
         ({"metrics": "vp,factor"}, "Did you mean 'factorvae'"),
         ({"device": "cude"}, "Did you mean 'cuda'"),
-        ({"steps": 0}, "steps must be a whole number of at least 1, not 0"),
+        (
+            {"steps": 0},
+            "steps must be a whole number of at least 1 and at most 1,000,000,000, not 0",
+        ),
         ({"steps": 2.5}, "whole number"),
         ({"steps": True}, "whole number"),
         ({"seed": -1}, "seed must be"),

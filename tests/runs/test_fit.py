@@ -161,6 +161,18 @@ def test_other_settings_are_refused_with_the_differences(tiny, changes, cause):
     assert contents(tiny().folder) == before
 
 
+def test_a_continuation_that_was_a_mistake_can_be_ended(tiny):
+    weights(tiny(model="beta_vae", steps=4))
+    interrupt(tiny(model="beta_vae", steps=100), step=6)
+    assert train(tiny(model="beta_vae", steps=6)).config.steps == 6
+
+
+def test_a_folder_whose_run_saved_nothing_takes_other_settings(tiny):
+    with pytest.raises(TrainingError, match="Nothing was saved"):
+        train(tiny(lr=1e30))
+    assert "lr 0.001" in train(tiny(lr=0.001)).caption
+
+
 def test_two_writers_never_share_a_folder(tiny):
     with RunFolder(tiny().folder).lock(), pytest.raises(InputError, match="Another process"):
         train(tiny())
@@ -207,4 +219,5 @@ def test_an_unfinished_run_of_format_1_resumes(root, tmp_path):
     (tmp_path / "run/weights.safetensors").unlink()
     record = json.loads((tmp_path / "run/config.json").read_text())
     run = train(Config.from_record(record, out=tmp_path / "run", steps=record["steps"] + 2))
+    assert run.hardware.startswith(record["hardware"])
     assert [row["step"] for row in run.folder.log()] == list(range(1, record["steps"] + 3))

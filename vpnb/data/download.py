@@ -20,7 +20,7 @@ STALL = 20.0  # seconds that a download may then stand still
 
 
 class UnavailableError(InputError):
-    """The official file is not here and cannot be fetched."""
+    """The official file cannot be had on this machine."""
 
 
 def cache_folder() -> Path:

@@ -29,19 +29,19 @@ def load_dataset(name: str, *, size: int | None = None, source: str = "auto") ->
     def render(rows: NDArray[np.int64]) -> NDArray[np.uint8]:
         return RENDERERS[entry.name](np.stack(np.unravel_index(rows, sizes), axis=1))
 
-    path = None
+    read = None
     try:
-        path = None if source == "rendered" else official_file(entry)
+        read = None if source == "rendered" else official.reader(entry, official_file(entry))
     except UnavailableError as error:
         if source == "official":
             raise
         progress.say(f"Re-rendering {entry.name}, which is not the official data. {error}")
     return Dataset(
         name=entry.name,
-        source="official" if path else "rendered",
+        source="official" if read else "rendered",
         shape=(entry.channels, int(size), int(size)),
         length=math.prod(sizes),
-        read=official.reader(entry, path) if path else render,
+        read=read or render,
         factor_names=tuple(entry.factors),
         factor_sizes=sizes,
     )

@@ -7,6 +7,7 @@ cache's 5.9 GB out of the process's resident memory.
 """
 
 import math
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from vpnb import progress
 from vpnb.data.catalog import Entry
 from vpnb.data.dataset import Reader
-from vpnb.data.download import cache_folder, locked, sha256
+from vpnb.data.download import UnavailableError, cache_folder, locked, sha256
 from vpnb.errors import InputError
 from vpnb.files import atomic
 
@@ -41,6 +42,7 @@ def reader(entry: Entry, path: Path) -> Reader:
     if not whole():
         with locked(cache):
             if not whole():
+                _check_room(cache.parent, length * row_bytes)
                 _unpack(entry, path, cache, length)
 
     def read(rows: NDArray[np.int64]) -> NDArray[np.uint8]:
@@ -52,6 +54,14 @@ def reader(entry: Entry, path: Path) -> Reader:
         return (255 * np.unpackbits(pixels) if entry.binary else pixels).reshape(-1, *shape)
 
     return read
+
+
+def _check_room(folder: Path, needed: int) -> None:
+    if (free := shutil.disk_usage(folder).free) < needed:
+        raise UnavailableError(
+            f"Unpacking the official file takes {needed / 1e9:.1f} GB, and {folder} has "
+            f"{free / 1e9:.1f} GB free. Make room, or set VPNB_CACHE to a larger disk."
+        )
 
 
 def _unpack(entry: Entry, path: Path, cache: Path, length: int) -> None:

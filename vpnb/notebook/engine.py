@@ -6,7 +6,7 @@ from papermill.engines import NBClientEngine
 from traitlets.config import Config
 
 from vpnb.notebook import launch
-from vpnb.notebook.parameters import assigned, check_names
+from vpnb.runs.parameters import assigned, check_names
 
 
 class Engine(NBClientEngine):  # type: ignore[misc]

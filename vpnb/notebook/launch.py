@@ -54,6 +54,8 @@ def adapt() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the kernel as Ctrl-C does
     if len(paths) == 1:
         sys.argv.append(_new_output(Path(paths[0])))
+    elif paths[1].isidentifier():  # such as the last word of `-p metrics vp mig`
+        sys.exit(f"{paths[1]!r} would be the output notebook. Quote a value that has spaces.")
     # These go first, so that the user's own win. The bar of cells would overwrite that of steps.
     sys.argv[1:1] = ["--engine", "vpnb", "--no-progress-bar"]
 
@@ -94,5 +96,7 @@ def _report(kind: type[BaseException], error: Any, traceback: TracebackType | No
         print(f"{kind.__name__}: {error}", file=sys.stderr)
     elif getattr(error, "ename", None) in ("InputError", "UnavailableError", "TrainingError"):
         print(f"{error.ename}: {error.evalue}", file=sys.stderr)
+    elif isinstance(error, KeyboardInterrupt):
+        print("Interrupted.", file=sys.stderr)
     else:
         sys.__excepthook__(kind, error, traceback)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from bisect import bisect_left
 from pathlib import Path
 from typing import Any
 
@@ -65,10 +66,10 @@ def _name(layer: nn.Linear | nn.Conv2d | nn.ConvTranspose2d) -> str:
 
 def schedule_table(schedule: Schedule) -> Markdown:
     """The first step of each stage, and the last step."""
-    stage = [schedule.at(step).stage for step in range(schedule.steps)]
-    starts = [step for step in range(schedule.steps) if not step or stage[step] != stage[step - 1]]
+    steps = range(schedule.steps)
+    starts = [bisect_left(steps, s, key=lambda n: schedule.at(n).stage) for s in schedule.stages()]
     rows = []
-    for step in sorted({*starts, schedule.steps - 1}):
+    for step in sorted({min(step, steps[-1]) for step in [*starts, schedule.steps]}):
         (released, discrete), betas, _ = schedule.at(step)
         rows.append([f"{step + 1:,}", released, f"{betas[0]:.3g}", "on" if discrete else "off"])
     return table(["Step", "Latents released", "Their β", "Discrete code"], rows)

@@ -25,6 +25,7 @@ class Row:
     values: Tensor
     title: str
     note: str
+    discrete: bool
 
 
 @torch.no_grad()
@@ -58,15 +59,15 @@ def rank_rows(
     for j in np.argsort(effects)[::-1].tolist():
         (name, values), shares = columns[j], information[j]
         held = [f for f in np.argsort(-shares)[:2] if shares[f] >= max(NAMED, RIVAL * shares.max())]
+        title, note = "no one factor", name
         if effects[j] <= UNUSED * max(effects):
-            rows.append(Row(j, values, "unused", name))
+            title = "unused"
         elif held:
             title = " + ".join(factor_names[f] for f in held)
-            rows.append(
-                Row(j, values, title, f"{name}, " + " + ".join(f"{shares[f]:.0%}" for f in held))
-            )
-        else:
-            rows.append(Row(j, values, "no one factor", name))
+            note += ", " + " + ".join(f"{shares[f]:.0%}" for f in held)
+        rows.append(
+            Row(j, values, title, note, discrete=bool(categories) and j == len(columns) - 1)
+        )
     return rows
 
 
@@ -93,7 +94,7 @@ def animation(
     pictures = [sheet.copy() for _ in range(frames)]
     for j, row in enumerate(rows):
         values = torch.linspace(row.values[0], row.values[-1], frames)
-        values = values.round() if row.note.startswith("category") else values
+        values = values.round() if row.discrete else values
         for picture, images in zip(
             pictures, sweep(generator, codes, row.column, values), strict=True
         ):

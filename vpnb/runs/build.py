@@ -1,5 +1,6 @@
 """From a config to the objects that train it."""
 
+import math
 from dataclasses import fields
 
 import numpy as np
@@ -66,7 +67,7 @@ def _vp_term(config: Config, data: Dataset) -> VPTerm:
             config.latent_dim,
             config.vp_width,
             activation,
-            hidden=round(256 * config.vp_width),
+            hidden=math.ceil(256 * config.vp_width),
         )
     loss = VPLoss(config.latent_dim, data.shape, noise=config.vp_noise, recognizer=recognizer)
     return VPTerm(loss, config.vp_weight, config.vp_pairs, config.vp_released, config.vp_logits)

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from vpnb.data.catalog import SOURCES, lookup
 from vpnb.errors import InputError
-from vpnb.notebook.parameters import check_names, gather
 from vpnb.runs import values
+from vpnb.runs.parameters import check_names, gather
 from vpnb.runs.places import locate, runs_folder
 from vpnb.runs.recipes import BUDGETS, METRICS, MODELS, Settings, recipe
 from vpnb.runs.values import count, number, one_of
@@ -41,7 +41,7 @@ class Config:
     processes: int = _parameter(count(), 1)
     device: str = _parameter(values.device, "auto")
 
-    steps: int = _parameter(count())
+    steps: int = _parameter(count(1, 10**9))
     batch_size: int = _parameter(count(1, 4096))
     lr: float = _parameter(number(strict=True))
     decay_share: float = _parameter(number(0, 1))
@@ -95,7 +95,7 @@ class Config:
         return cls(**stored | incidental)
 
     def __repr__(self) -> str:
-        shown = {name: getattr(self, name) for name in NAMING} | self._overrides()
+        shown = {name: getattr(self, name) for name in NAMING} | self.overrides()
         return f"Config({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
 
     def settings(self) -> Settings:
@@ -108,10 +108,11 @@ class Config:
         if self.out is not None:
             return locate(self.out)
         parts = [str(getattr(self, name)) for name in NAMING]
-        if overrides := self._overrides():
+        if overrides := self.overrides():
             parts.append(hashlib.sha256(repr(sorted(overrides.items())).encode()).hexdigest()[:6])
         return runs_folder() / "-".join(parts)
 
-    def _overrides(self) -> Settings:
+    def overrides(self) -> Settings:
+        """The settings that are not the budget's."""
         usual = recipe(self.dataset, self.model, self.budget) | {"source": "auto"}
         return {name: getattr(self, name) for name in usual if getattr(self, name) != usual[name]}

@@ -48,9 +48,10 @@ def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = Non
 
     trainer = build_trainer(config, data, device)
     with folder.lock():
-        _admit(config, folder)  # again, now that no other process can change the answer
+        # Ask again, now that no other process can change the answer.
+        earlier = _admit(config, folder) and folder.record()
         folder.clear_results()
-        write_json(folder / CONFIG, _record(config, device))
+        write_json(folder / CONFIG, _record(config, device, earlier or {}))
         progress.say(f"Training {config.model} on {data}, on {device}, in {brief(folder.path)}")
         run_steps(trainer, data, config, folder, device, watch)
         folder.save_tensors(WEIGHTS, trainer.model.state_dict())
@@ -60,37 +61,40 @@ def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = Non
 def _admit(config: Config, folder: RunFolder) -> Config | None:
     """The config of the run in the folder, if there is one and `config` may go on with it."""
     record = folder.record()
-    if record is None:
-        return None
+    if record is None or not (folder.finished or (folder / CHECKPOINT).exists()):
+        return None  # a run that saved nothing has nothing to protect
     started = Config.from_record(record)
     there, here = started.settings(), config.settings()
     changed = [name for name in here if here[name] != there[name] and here[name] != "auto"]
-    if not changed:
-        return started
-    reason = _why_not_continue(started, config, folder) if changed == ["steps"] else " "
-    if not reason:
-        return started
-    listing = "".join(f"\n  {name}: {there[name]} there, {here[name]} here" for name in changed)
-    advice = f"{reason} Choose another `out`, or use its settings.".strip()
-    raise InputError(f"{brief(folder.path)} holds a run with other settings:{listing}\n{advice}")
+    obstacle = _obstacle(started, config, folder) if changed == ["steps"] else ""
+    if obstacle or set(changed) - {"steps"}:
+        listing = "".join(f"\n  {name}: {there[name]} there, {here[name]} here" for name in changed)
+        advice = f"{obstacle} Choose another `out`, or use its settings.".strip()
+        raise InputError(
+            f"{brief(folder.path)} holds a run with other settings:{listing}\n{advice}"
+        )
+    return started
 
 
-def _why_not_continue(started: Config, config: Config, folder: RunFolder) -> str:
-    """A run may grow only if the longer one would have taken the same steps so far."""
-    if config.steps < started.steps:
-        return "A run cannot be shortened."
-    if folder.finished and not (folder / CHECKPOINT).exists():
+def _obstacle(started: Config, config: Config, folder: RunFolder) -> str:
+    """A run may change its length only if the new one would have taken the same steps so far."""
+    taken = folder.position()[0]
+    if not taken:
         return "It has no checkpoint to continue from."
+    if config.steps < taken:
+        return f"It has taken {taken:,} steps, and cannot be shortened."
     old, new = build_schedule(started), build_schedule(config)
-    if any(old.at(step) != new.at(step) for step in range(folder.position()[0])):
-        return "`steps` scales its schedule, so the longer run differs in steps already taken."
+    if any(old.at(step) != new.at(step) for step in range(taken)):
+        return "`steps` scales its schedule, so the new run differs in steps already taken."
     return ""
 
 
-def _record(config: Config, device: torch.device) -> dict[str, Any]:
+def _record(config: Config, device: torch.device, earlier: dict[str, Any]) -> dict[str, Any]:
+    """The content of config.json. A resumed run names all the hardware that it has used."""
     versions = {"vpnb": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in ("torch", "numpy")}
-    hardware = _hardware(device)
+    used = [*earlier.get("hardware", "").split(" and "), _hardware(device)]
+    hardware = " and ".join(dict.fromkeys(filter(None, used)))
     return {"format": FORMAT, **config.settings(), "versions": versions, "hardware": hardware}
 
 

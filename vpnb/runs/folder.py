@@ -53,8 +53,10 @@ class RunFolder:
 
     def record(self) -> dict[str, Any] | None:
         """The content of config.json, or None where no run has been started."""
-        if self.path.is_file():
-            raise InputError(f"{self.path} is a file, and a run needs a folder.")
+        with writing(self.path):
+            nearest = next(path for path in (self.path, *self.path.parents) if path.exists())
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is a file, and a run needs a folder.")
         if not (self / CONFIG).exists():
             if strays := [name for name in (CHECKPOINT, LOG, *RESULTS) if (self / name).exists()]:
                 raise InputError(

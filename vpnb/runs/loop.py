@@ -99,7 +99,7 @@ def _check_finite(values: dict[str, float], step: int, saved: int) -> None:
             kept = f"The checkpoint of step {saved:,} is kept" if saved else "Nothing was saved"
             raise TrainingError(
                 f"Training diverged: {name} turned NaN or infinite by step {step:,}. {kept}. "
-                "Try a lower `lr`."
+                "Try a lower `lr`, in another run folder."
             )
 
 

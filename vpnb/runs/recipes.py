@@ -52,12 +52,12 @@ _RECIPES: dict[tuple[str, str], Settings] = {
     ("quick", "3dshapes"): _QUICK
     | {
         "steps": 20_000,
-        "latent_dim": 7,
+        "latent_dim": 8,
         "colour_latents": 3,
         "staged_latents": 3,
         "cascade_share": 0.3,
         "beta_high": 400.0,
-        "beta_low": (24.0, 16.0, 8.0, 0.2, 0.2, 0.4, 0.7, 1.0, 1.5, 1.5, 1.5),
+        "beta_low": (24.0, 16.0, 8.0, 0.08, 0.15, 0.5, 1.5, 2.5, 2.5, 2.0, 1.5),
         "vp_weight": 10.0,
     },
     ("quick", "dsprites"): _QUICK

@@ -13,8 +13,9 @@ from vpnb.errors import InputError
 from vpnb.files import read_json
 from vpnb.models.vae import VAE
 from vpnb.runs.build import build_model, pick_device
-from vpnb.runs.config import Config, locate
+from vpnb.runs.config import Config
 from vpnb.runs.folder import SCORES, WEIGHTS, RunFolder
+from vpnb.runs.places import locate
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,11 @@ class Run:
     def caption(self) -> str:
         """What every figure of this run was measured on."""
         config = self.config
+        changes = config.overrides().items()
+        extra = "".join(f", {k} {v}" for k, v in changes if k not in ("steps", "source"))
         return (
             f"{config.model} on {describe(config.dataset, config.source)}; {config.budget} budget, "
-            f"{config.steps:,} steps, seed {config.seed}; {self.hardware}"
+            f"{config.steps:,} steps, seed {config.seed}{extra}; {self.hardware}"
         )
 
     @property
@@ -78,7 +81,7 @@ class Run:
         if not ((images > -0.01) & (images < 1.01)).all():
             low, high = images.float().aminmax()
             raise InputError(f"Images must lie in [0, 1], not [{low:.3g}, {high:.3g}].")
-        scaled = resize(images.to(self.device, torch.float32), tuple(size))
+        scaled = resize(images.float(), tuple(size)).to(self.device)
         return self.model.encode(scaled).to(images.device)
 
 
@@ -101,4 +104,4 @@ def load_run(path: str | os.PathLike[str], *, device: str = "auto") -> Run:
         raise InputError(f"{folder / WEIGHTS} does not fit the config.json beside it.") from error
     model.requires_grad_(False).eval()
     model.to(chosen, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return Run(config, folder, model, chosen, record["hardware"])
+    return Run(config, folder, model, chosen, record.get("hardware", "unknown hardware"))
