@@ -31,6 +31,7 @@ _PAPER: Settings = {
     "vp_logits": True,
 }
 _QUICK: Settings = _PAPER | {
+    "steps": 20_000,
     "batch_size": 32,
     "lr": 0.002,
     "decay_share": 0.25,
@@ -51,7 +52,6 @@ _RECIPES: dict[tuple[str, str], Settings] = {
     ("paper", "3dshapes"): _PAPER | {"beta_high": 40.0, "beta_low": 3.0, "vp_weight": 10.0},
     ("quick", "3dshapes"): _QUICK
     | {
-        "steps": 20_000,
         "latent_dim": 8,
         "colour_latents": 3,
         "staged_latents": 3,
@@ -62,12 +62,13 @@ _RECIPES: dict[tuple[str, str], Settings] = {
     },
     ("quick", "dsprites"): _QUICK
     | {
-        "steps": 20_000,
-        "staged_latents": 6,
-        "cascade_share": 0.4,
-        "beta_high": 20.0,
-        "beta_low": (4.0, 1.0, 0.5),
-        "vp_weight": 3.0,
+        "lr": 0.001,
+        "activation": "relu",
+        "staged_latents": 4,
+        "cascade_share": 0.1,
+        "beta_high": 30.0,
+        "beta_low": (8.0, 4.0, 3.0, 2.0, 1.5, 1.0, 0.5, 0.3, 0.3, 0.3, 0.3),
+        "vp_weight": 1.0,
     },
 }
 _SMOKE: Settings = {"steps": 30, "batch_size": 16, "categories": 3, "decay_share": 0.0}
