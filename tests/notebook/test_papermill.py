@@ -38,8 +38,7 @@ def piped(*command):
 
 def in_terminal(*command):
     ours, theirs = pty.openpty()
-    environment = os.environ | {"COLUMNS": "120", "LINES": "40"}
-    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
+    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs)
     os.close(theirs)
     screen = b""
     with suppress(OSError), open(ours, "rb", buffering=0) as terminal:

@@ -23,8 +23,10 @@ class Engine(NBClientEngine):  # type: ignore[misc]
         return super().execute_notebook(
             nb,
             kernel_name,
-            # Progress bars go to the terminal alone, and do not pile up in the saved notebook.
-            extra_arguments=["--IPKernelApp.capture_fd_output=False"],
+            extra_arguments=[
+                "--IPKernelApp.capture_fd_output=False",  # bars do not pile up in the notebook
+                "--IPKernelApp.log_level=CRITICAL",  # or Ctrl-C ends in its closed sockets' errors
+            ],
             config=Config(
                 KernelManager={"transport_encryption": "auto"} if zmq.has("curve") else {}
             ),

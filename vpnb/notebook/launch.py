@@ -96,7 +96,5 @@ def _report(kind: type[BaseException], error: Any, traceback: TracebackType | No
         print(f"{kind.__name__}: {error}", file=sys.stderr)
     elif getattr(error, "ename", None) in ("InputError", "UnavailableError", "TrainingError"):
         print(f"{error.ename}: {error.evalue}", file=sys.stderr)
-    elif isinstance(error, KeyboardInterrupt):
-        print("Interrupted.", file=sys.stderr)
     else:
         sys.__excepthook__(kind, error, traceback)
