@@ -61,8 +61,8 @@ class VPLoss(nn.Module):
         scale: The standard deviation of the step δ.
         view: What the recognizer sees: the `difference` x₁ − x₂, or the `stack` of both images by
             channel.
-        noise: The deviation of Gaussian noise on what it sees, so that a change too faint for the
-            eye cannot give d away.
+        noise: The deviation of Gaussian noise on what it sees, which makes it harder to give d
+            away through changes too faint for the eye.
         recognizer: A module from that view to K logits; by default the network of Table 12.
     """
 

@@ -11,7 +11,8 @@ def generator(codes):
 
 
 SHARES = np.array([[0.01, 0.02], [0.9, 0], [0.1, 0.8], [0.5, 0.4], [0.6, 0]])
-ROWS = traversals.rank_rows(generator, torch.zeros(3, 5), SHARES, ("hue", "size"), categories=3)
+CODES = torch.tensor([[-1.0, -1, -1, -1, 0], [1, 1, 1, 1, 1]])
+ROWS = traversals.rank_rows(generator, CODES, SHARES, ("hue", "size"), categories=3)
 
 
 def test_rows_are_ordered_by_effect_and_named_only_as_far_as_is_true():

@@ -43,8 +43,9 @@ def rank_rows(
     factor_names: tuple[str, ...],
     categories: int = 0,
 ) -> list[Row]:
-    """A row for each column of the codes (N, K), the one that changes the images most first.
+    """A row for each column of the codes (N, K), the most important first.
 
+    A column's importance is how much the images change as it takes its values in `codes`.
     `information` (K, F) is the share of each true factor that each column carries. With
     `categories`, the last column is a discrete code.
     """
@@ -52,8 +53,8 @@ def rank_rows(
     if categories:
         columns[-1] = ("category", torch.arange(categories).float())
     effects = [
-        sweep(generator, codes, j, values).var(0, correction=0).mean().sqrt().item()
-        for j, (_, values) in enumerate(columns)
+        sweep(generator, codes[:8], j, values).var(0, correction=0).mean().sqrt().item()
+        for j, values in enumerate(codes.T)
     ]
     rows = []
     for j in np.argsort(effects)[::-1].tolist():
