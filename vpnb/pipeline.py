@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,31 +69,29 @@ def draw(run: Run, data: Dataset) -> None:
     typical = codes[codes[:, : run.latent_dim].norm(dim=1).argsort()]
     strips = [images[:10], run.generate(codes[:10])]
     sheet = pictures.contact_sheet([("data", ""), ("reconstruction", "")], strips)
+    stills = {
+        CURVES: curves(run.folder.log(), run.config.steps),
+        RECONSTRUCTIONS: sheet,
+        GRID: traversals.grid(run.generate, typical[0], rows),
+    }
+    frames = traversals.animation(run.generate, typical[:3], rows)
+    captioned = partial(pictures.with_caption, caption=run.caption)
     with _writing(run):
-        for name, picture in {
-            CURVES: curves(run.folder.log(), run.config.steps),
-            RECONSTRUCTIONS: sheet,
-            GRID: traversals.grid(run.generate, typical[0], rows),
-        }.items():
-            write_bytes(
-                run.folder / name, pictures.png(pictures.with_caption(picture, run.caption))
-            )
-        frames = traversals.animation(run.generate, typical[:3], rows)
-        captioned = [pictures.with_caption(frame, run.caption) for frame in frames]
-        write_bytes(run.folder / ANIMATION, pictures.gif(captioned))
+        for name, picture in stills.items():
+            write_bytes(run.folder / name, pictures.png(captioned(picture)))
+        write_bytes(run.folder / ANIMATION, pictures.gif([captioned(frame) for frame in frames]))
 
 
 def announce(run: Run) -> None:
     """Tell the terminal what the run scored and where it is."""
     scores = "".join(f"\n  {s['metric']}: {s['value']:.3f}" for s in run.scores.values())
     progress.say(f"{run.caption}{scores}\nWeights, curves, scores and pictures: {brief(run.path)}")
-    if run.device.type != "cpu" and run.config.budget == "quick":
+    config = run.config
+    if run.device.type != "cpu" and config.budget == "quick":
         progress.say(
             "With a GPU you can afford the paper's model; fewer steps scale its whole schedule:\n"
-            f"  papermill notebooks/train.ipynb -p dataset {run.config.dataset} "
-            f"-p model {run.config.model} -p budget paper -p steps 100000"
-            + " -p source rendered"
-            * (run.config.source == "rendered")
+            f"  papermill notebooks/train.ipynb -p dataset {config.dataset} -p model {config.model}"
+            f" -p source {config.source} -p budget paper -p steps 100000"
         )
 
 

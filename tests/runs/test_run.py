@@ -1,11 +1,13 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
 from PIL import Image
 
 from vpnb import Config, InputError, load_dataset, load_run, train, vp_score
+from vpnb.pipeline import announce
 
 
 @pytest.fixture
@@ -65,6 +67,15 @@ def test_mistakes_are_named(stored, tmp_path):
     (tmp_path / "copy/weights.safetensors").write_bytes(b"cut")
     with pytest.raises(InputError, match=r"weights\.safetensors is damaged"):
         load_run(tmp_path / "copy")
+
+
+def test_a_quick_run_on_a_gpu_suggests_the_papers_model(stored, capfd):
+    announce(stored)
+    assert "papermill" not in capfd.readouterr().err
+    announce(
+        replace(stored, config=replace(stored.config, budget="quick"), device=torch.device("cuda"))
+    )
+    assert "-p source rendered -p budget paper -p steps" in capfd.readouterr().err
 
 
 def test_the_committed_records_are_of_todays_quick_recipes(root):
