@@ -13,7 +13,7 @@ from tqdm import tqdm
 def bar(title: str, total: int, unit: str, **options: Any) -> "tqdm[NoReturn]":
     """A bar with an ETA. It is redrawn rarely when it goes to a log rather than to a terminal."""
     stream = sys.__stderr__ or sys.stderr
-    usual = {"mininterval": 0.25 if stream.isatty() else 5, "smoothing": 0.02}
+    usual: dict[str, Any] = {"mininterval": 0.25 if stream.isatty() else 5, "smoothing": 0.02}
     # A pseudo-terminal may give its size as 0 × 0, and tqdm would then draw nothing.
     usual |= {"ncols": min(shutil.get_terminal_size((100, 24)).columns, 100), "nrows": 24}
     return tqdm(desc=title, total=total, unit=unit, file=stream, **usual | options)

@@ -83,7 +83,7 @@ def score_table(scores: dict[str, Any], caption: str) -> Markdown:
         if "chance" in score:
             spread = f"± {100 * score['std']:.1f} over repeats"
             chance = f"chance is {100 * score['chance']:.1f}"
-            remark = f"{spread}; {chance}; {len(score['dead'])} dead latents"
+            remark = f"{spread}; {chance}; dead latents: {len(score['dead'])}"
         rows.append(
             [score["metric"], f"{100 * score['value']:.1f}", score["protocol"]["name"], remark]
         )
