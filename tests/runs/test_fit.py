@@ -170,7 +170,7 @@ def test_a_continuation_that_was_a_mistake_can_be_ended(tiny):
 def test_a_folder_whose_run_saved_nothing_takes_other_settings(tiny):
     with pytest.raises(TrainingError, match="Nothing was saved"):
         train(tiny(lr=1e30))
-    assert "lr 0.001" in train(tiny(lr=0.001)).caption
+    assert "lr 0.003" in train(tiny(lr=0.003)).caption
 
 
 def test_two_writers_never_share_a_folder(tiny):

@@ -7,6 +7,7 @@ is papermill and the notebook has `vpnb` in its metadata.
 """
 
 import json
+import logging
 import os
 import signal
 import sys
@@ -52,6 +53,7 @@ def adapt() -> None:
         return
     sys.excepthook = _report
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the kernel as Ctrl-C does
+    logging.getLogger("asyncio").disabled = True  # it would report that kernel's end as a crash
     if len(paths) == 1:
         sys.argv.append(_new_output(Path(paths[0])))
     elif paths[1].isidentifier():  # such as the last word of `-p metrics vp mig`
