@@ -20,13 +20,13 @@ dependencies:
   - pytorch>=2.11
   - requests>=2.31
   - safetensors>=0.4
+  - scikit-learn>=1.5
   - scipy>=1.13
   - tqdm>=4.66
   - hypothesis
   - mypy
   - pytest
   - ruff
-  - scikit-learn
   - types-requests
   - types-tqdm
   - pip

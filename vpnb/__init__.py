@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from vpnb.data.grid import grid_dataset as grid_dataset
     from vpnb.data.load import load_dataset as load_dataset
     from vpnb.errors import InputError as InputError
+    from vpnb.metrics.dci import dci as dci
     from vpnb.metrics.factorvae import factorvae_score as factorvae_score
     from vpnb.metrics.mig import mig as mig
+    from vpnb.metrics.pair_folder import write_pairs as write_pairs
     from vpnb.metrics.vp import vp_score as vp_score
     from vpnb.pipeline import train as train
+    from vpnb.plots.confusion import plot_confusion as plot_confusion
     from vpnb.runs.config import Config as Config
     from vpnb.runs.run import load_run as load_run
     from vpnb.variation import VPLoss as VPLoss
@@ -23,12 +27,16 @@ _HOMES = {
     "Config": "runs.config",
     "InputError": "errors",
     "VPLoss": "variation",
+    "dci": "metrics.dci",
     "factorvae_score": "metrics.factorvae",
+    "grid_dataset": "data.grid",
     "load_dataset": "data.load",
     "load_run": "runs.run",
     "mig": "metrics.mig",
+    "plot_confusion": "plots.confusion",
     "train": "pipeline",
     "vp_score": "metrics.vp",
+    "write_pairs": "metrics.pair_folder",
 }
 __all__ = list(_HOMES)
 

@@ -1,8 +1,9 @@
 """The errors that vpnb raises on purpose."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral
+from typing import Any
 
 
 class VpnbError(Exception):
@@ -35,9 +36,28 @@ def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}.")
 
 
+def check_names(kind: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise unknown(kind, name, known)
+
+
 def check_count(name: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def subset(name: str, given: Any, count: int, least: int = 1) -> list[int]:
+    """At least `least` different numbers below `count`, in order. None is all of them."""
+    if given is None:
+        return list(range(count))
+    chosen = given.tolist() if hasattr(given, "tolist") else given
+    if isinstance(chosen, Iterable):
+        chosen = list(chosen)
+        whole = all(isinstance(d, Integral) and not isinstance(d, bool) for d in chosen)
+        if whole and len(set(chosen) & set(range(count))) == len(chosen) >= least:
+            return sorted(map(int, chosen))
+    raise InputError(f"{name} must list different numbers from 0 to {count - 1}, not {given!r}.")
 
 
 def _key(name: object) -> str:

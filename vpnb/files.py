@@ -7,9 +7,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from platformdirs import user_cache_path
+
 from vpnb.errors import InputError
 
 PARTIAL = ".partial"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("VPNB_CACHE") or user_cache_path("vpnb")).expanduser()
 
 
 @contextmanager

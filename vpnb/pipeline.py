@@ -12,9 +12,10 @@ from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
 from vpnb.files import write_bytes, write_json
-from vpnb.metrics.codes import Score
+from vpnb.metrics.dci import dci
 from vpnb.metrics.factorvae import factorvae_score
-from vpnb.metrics.mig import information, mig
+from vpnb.metrics.mig import mig
+from vpnb.metrics.score import Score
 from vpnb.metrics.vp import vp_score
 from vpnb.plots import pictures, traversals
 from vpnb.plots.curves import curves
@@ -54,8 +55,8 @@ def _measure(name: str, run: Run, data: Dataset) -> Score:
     options = SCORING[run.config.budget][name]
     if name == "vp":
         return vp_score(run, **options)
-    supervised: Any = {"factorvae": factorvae_score, "mig": mig}[name]
-    return supervised(run.encode, data, **options)
+    supervised: Any = {"factorvae": factorvae_score, "mig": mig, "dci": dci}[name]
+    return supervised(run, data, **options)
 
 
 def draw(run: Run, data: Dataset) -> None:
@@ -64,7 +65,8 @@ def draw(run: Run, data: Dataset) -> None:
         return
     images = data.images(np.random.default_rng(0).integers(len(data), size=32))
     codes = run.encode(images)
-    shares = information(run.encode, data, **SCORING[run.config.budget]["mig"])
+    stored = run.scores.get("mig", {}).get("information")
+    shares = np.array(stored or mig(run, data, **SCORING[run.config.budget]["mig"]).information)
     rows = traversals.rank_rows(run.generate, codes, shares, data.factor_names, run.categories)
     typical = codes[codes[:, : run.latent_dim].norm(dim=1).argsort()]
     strips = [images[:10], run.generate(codes[:10])]

@@ -41,13 +41,6 @@ def shift_one(
     return Variation(z, z.scatter_add(1, dimension[:, None], step), dimension)
 
 
-def redraw_one(count: int, latent_dim: int, rng: torch.Generator) -> Variation:
-    """The metric's pairs: codes from U(−2, 2), each with one dimension drawn again."""
-    first, other = 4 * torch.rand(2, count, latent_dim, generator=rng) - 2
-    dimension = torch.randint(latent_dim, (count,), generator=rng)
-    return Variation(first, other.where(F.one_hot(dimension, latent_dim) > 0, first), dimension)
-
-
 class VPLoss(nn.Module):
     """The VP loss, with the recognizer that it trains. Give its parameters to your optimizer.
 

@@ -1,58 +1,79 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 from sklearn.metrics import mutual_info_score
 
-from vpnb import InputError, factorvae_score, mig
-from vpnb.data.dataset import Dataset
-from vpnb.metrics.mig import information
+import vpnb
+from vpnb import InputError, dci, factorvae_score, grid_dataset, mig
+from vpnb.metrics.factorvae import PROTOCOLS
 
-SIZES = (4, 5, 8)
-
-
-def read(rows):
-    """Each "image" is its row's factors, in three channels of one pixel."""
-    return np.stack(np.unravel_index(rows, SIZES), axis=1).astype(np.uint8)[:, :, None, None]
-
-
-DATA = Dataset("grid", "rendered", (3, 1, 1), 160, read, ("a", "b", "c"), SIZES)
+# Each "image" is its row's factors, in three channels of one pixel.
+FACTORS = np.array(list(np.ndindex(3, 4, 5)))
+DATA = grid_dataset(FACTORS.astype(np.uint8)[:, :, None, None], FACTORS)
+VOTING = [partial(factorvae_score, protocol=name, votes=600) for name in PROTOCOLS]
+METRICS = [*VOTING, mig, partial(dci, points=200)]
 
 
 def truth(images):
     return (255 * images.flatten(1)).round()
 
 
-def test_the_true_factors_score_one_whatever_their_order_scale_and_dead_company():
+def blurred(images):
+    return truth(images) @ torch.tensor([[1, 0.7, 0.13], [0.31, 1, 0.93], [0.57, 0.83, 1]])
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_true_factors_score_one_whatever_their_order_scale_and_dead_company(metric):
     def shuffled(images):
-        codes = truth(images)[:, [2, 0, 1]] * torch.tensor([0.1, -30, 1])
-        return np.pad(codes.numpy(), ((0, 0), (1, 1)))
+        codes = truth(images)[:, [2, 0, 1]] * torch.tensor([0.5, -30, 1]) + 7
+        return np.pad(codes.numpy(), ((0, 0), (1, 1)), constant_values=0.1)
 
     for encoder in (truth, shuffled):
-        assert factorvae_score(encoder, DATA).value == 1
-        assert mig(encoder, DATA).value == pytest.approx(1, abs=0.01)
+        assert metric(encoder, DATA).value == pytest.approx(1, abs=0.01)
 
 
-def test_noise_scores_chance():
-    rng, data = torch.Generator().manual_seed(0), DATA
-    data = Dataset(
-        "wide",
-        "rendered",
-        (3, 1, 1),
-        10**6,
-        lambda rows: read(0 * rows),
-        ("a", "b", "c"),
-        (100,) * 3,
-    )
+@pytest.mark.parametrize("metric", METRICS)
+def test_reordering_or_rescaling_imperfect_codes_changes_nothing(metric):
+    plain = metric(blurred, DATA).value
+    changed = metric(lambda x: blurred(x)[:, [2, 0, 1]] * torch.tensor([0.5, 64, 2**30]), DATA)
+    assert plain < 0.99
+    assert changed.value == pytest.approx(plain, abs=1e-9)
 
+
+@pytest.mark.parametrize("metric", METRICS[-2:])
+def test_mig_and_dci_have_no_least_scale(metric):
+    assert metric(lambda x: 1e-12 * truth(x), DATA).value == pytest.approx(1, abs=0.01)
+
+
+def test_noise_scores_chance_and_leaves_the_random_state():
     def noise(images):
-        return torch.randn(len(images), 5, generator=rng)
+        return torch.randn(len(images), 5)
 
-    assert factorvae_score(noise, data, votes=2000).value == pytest.approx(1 / 3, abs=0.05)
-    assert mig(noise, data).value < 0.01
+    state = torch.get_rng_state()
+    for metric in VOTING:
+        assert metric(noise, DATA, votes=2000).value == pytest.approx(1 / 3, abs=0.05)
+    assert mig(noise, DATA).value < 0.01
+    score = dci(noise, DATA, points=400)
+    assert max(score.value, score.completeness) < 0.03
+    assert score.informativeness == pytest.approx(np.mean([1 / 3, 1 / 4, 1 / 5]), abs=0.05)
+    assert torch.equal(state, torch.get_rng_state())
 
 
-def test_an_encoder_with_no_active_latent_scores_zero():
-    assert factorvae_score(lambda images: 0.01 * truth(images), DATA, votes=10).value == 0
+def test_constant_codes_score_as_each_protocol_defines():
+    values = [metric(lambda x: 0 * truth(x) + 3, DATA).value for metric in METRICS]
+    assert values == pytest.approx([0, 0, 1 / 3, 0, 0])
+
+
+def test_each_protocol_has_its_own_rule_for_active_latents():
+    def codes(images):  # of deviations 0.07, 0.22 and 1.4
+        return (truth(images) - torch.tensor([1, 1.5, 2])) * torch.tensor([0.085, 0.2, 1])
+
+    scores = [metric(codes, DATA) for metric in VOTING]
+    assert [score.active for score in scores] == [[0, 1, 2], [1, 2], [2]]
+    assert [score.protocol["test_votes"] for score in scores] == [300, 300, 0]
+    assert VOTING[2](codes, DATA, kl=[0.2, 0.05, 3]).active == [0, 2]
 
 
 def test_one_latent_serves_one_factor_and_a_twin_closes_its_gap():
@@ -63,22 +84,48 @@ def test_one_latent_serves_one_factor_and_a_twin_closes_its_gap():
     assert two.protocol["name"] == "disentanglement_lib, shortened"
 
 
+def test_a_lone_latent_is_complete_but_not_disentangled():
+    score = dci(lambda x: truth(x) @ torch.tensor([[20.0], [5], [1]]), DATA, points=500)
+    assert (score.value, score.completeness, score.informativeness) == pytest.approx((0, 1, 1))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_numbers_of_a_discrete_latents_categories_do_not_matter(metric):
+    def encoder(names, images):
+        category = torch.tensor(names)[truth(images)[:, 0].long()]
+        return torch.column_stack([category, truth(images)[:, 1:]])
+
+    for names in ([0, 1, 2], [1e-3, -1e-3, 0], [0, 1, 1000]):
+        assert metric(partial(encoder, names), DATA, discrete=[0]).value > 0.99
+
+
+def test_a_run_tells_its_discrete_column_and_its_kl(tiny):
+    run, data = vpnb.train(tiny(metrics="dci")), vpnb.load_dataset("dsprites", source="rendered")
+    assert run.scores["dci"]["protocol"]["discrete"] == [6]
+    score = factorvae_score(run, data, protocol="cascade_vae", votes=5)
+    assert score == factorvae_score(run.encode, data, protocol="cascade_vae", votes=5)
+    assert (score.protocol["active"], score.protocol["discrete"]) == ("KL above 0.1", [6])
+
+
 def test_information_agrees_with_scikit_learn():
-    factors = DATA.factors(np.random.default_rng(3).integers(160, size=500))
+    factors = DATA.factors(np.random.default_rng(3).integers(60, size=500))
     expected = [mutual_info_score(factors.sum(1), f) / mutual_info_score(f, f) for f in factors.T]
-    shares = information(lambda x: truth(x).sum(1, keepdim=True), DATA, points=500, seed=3)
-    assert shares[0] == pytest.approx(expected)
+    score = mig(lambda x: truth(x).sum(1, keepdim=True), DATA, points=500, seed=3)
+    assert score.information[0] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("metric", [factorvae_score, mig])
+@pytest.mark.parametrize("metric", [factorvae_score, mig, dci])
 @pytest.mark.parametrize(
-    ("encoder", "cause"),
+    ("encoder", "options", "cause"),
     [
-        (lambda x: x, "must return codes"),
-        (lambda x: (x, x), "tuple"),
-        (lambda x: truth(x) / 0, "NaN"),
+        (lambda x: x, {}, "must return codes"),
+        (lambda x: (x, x), {}, "tuple"),
+        (lambda x: truth(x) / 0, {}, "NaN"),
+        ("runs/mine", {}, "a module or a run, not str"),
+        (truth, {"discrete": [3]}, "from 0 to 2"),
+        (truth, {"data": FACTORS}, "grid_dataset"),
     ],
 )
-def test_bad_codes_are_named(metric, encoder, cause):
+def test_mistakes_are_named(metric, encoder, options, cause):
     with pytest.raises(InputError, match=cause):
-        metric(encoder, DATA)
+        metric(encoder, **{"data": DATA} | options)

@@ -29,7 +29,7 @@ def rng():
 
 def test_the_terms_equal_their_definitions():
     mean, std = torch.randn(5, 3), torch.rand(5, 3) + 0.1
-    exact = torch.distributions.kl_divergence(Normal(mean, std), Normal(0, 1)).mean(0)
+    exact = torch.distributions.kl_divergence(Normal(mean, std), Normal(0, 1))
     assert torch.allclose(kl_divergence(mean, std), exact, atol=1e-6)
     logits, images = torch.randn(5, 3, 4, 4), torch.rand(5, 3, 4, 4).round()
     exact = -Bernoulli(logits=logits).log_prob(images).sum((1, 2, 3))

@@ -2,8 +2,9 @@ import pytest
 import torch
 from torch import nn
 
-from vpnb.nn.conv import ConvNet, Decoder, seeded
+from vpnb.nn.conv import ConvNet, Decoder
 from vpnb.nn.palette import PaletteDecoder
+from vpnb.randomness import seeded
 
 
 def weights(network):

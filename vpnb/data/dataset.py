@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +12,13 @@ from torch.nn import functional as F
 
 from vpnb.errors import InputError
 
-Reader = Callable[[NDArray[np.int64]], NDArray[np.uint8]]  # rows (N,) to pixels (N, C, H, W)
+Reader = Callable[[NDArray[np.int64]], NDArray[Any]]  # rows (N,) to (N, C, H, W), from 0 to 255
 
-ORIGINS = {"official": "official file", "rendered": "re-rendered, not the official data"}
+ORIGINS = {
+    "official": "official file",
+    "rendered": "re-rendered, not the official data",
+    "user": "the user's",
+}
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from vpnb import progress
 from vpnb.data.catalog import Entry
 from vpnb.errors import InputError
-from vpnb.files import atomic, writing
+from vpnb.files import atomic, cache_folder, writing
 
 PATIENCE = 5.0  # seconds for a server to answer at all
 STALL = 20.0  # seconds that a download may then stand still
@@ -21,10 +20,6 @@ STALL = 20.0  # seconds that a download may then stand still
 
 class UnavailableError(InputError):
     """The official file cannot be had on this machine."""
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("VPNB_CACHE") or user_cache_path("vpnb")).expanduser()
 
 
 @contextmanager

@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 from vpnb import progress
 from vpnb.data.catalog import Entry
 from vpnb.data.dataset import Reader
-from vpnb.data.download import UnavailableError, cache_folder, locked, sha256
+from vpnb.data.download import UnavailableError, locked, sha256
 from vpnb.errors import InputError
-from vpnb.files import atomic
+from vpnb.files import atomic, cache_folder
 
 SIZE = 64
 BLOCK = 15_000  # rows, where a file's chunks do not decide it

@@ -1,42 +1,126 @@
-"""The FactorVAE score (Kim and Mnih, 2018), under disentanglement_lib's protocol.
+"""The FactorVAE score (Kim and Mnih, 2018), under the three protocols that are in use.
 
 Fix one factor, encode a batch, and vote for the latent whose variance, relative to its variance
 over the data, is least. The score is the accuracy of the classifier that maps each latent to the
-factor that it voted for most.
+factor that it voted for most. For a discrete latent, the variance is Gini's: the chance that two
+draws differ.
 """
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from vpnb.data.dataset import Dataset
-from vpnb.errors import check_count
-from vpnb.metrics.codes import Encoder, Score, encode_rows
+from vpnb.errors import InputError, check_count, choose
+from vpnb.metrics.calling import owner
+from vpnb.metrics.codes import Encoder, code_table, discrete_columns, encode_rows, sampler
+from vpnb.metrics.score import Score
 
-VOTES = 10_000  # to fit the classifier; half as many again score it
-IMAGES_A_VOTE = 64
+
+class Voting(NamedTuple):
+    votes: int  # that fit the classifier
+    images: int  # of a vote
+    fresh: bool  # whether half as many new votes score it, or the same ones
+    active_std: float | None  # from which a latent takes part; None asks for a KL above ACTIVE_KL
+
+
+PROTOCOLS = {
+    "disentanglement_lib": Voting(10_000, 64, True, 0.05),
+    "vpgan": Voting(10_000, 60, True, 0.1),
+    "cascade_vae": Voting(800, 100, False, None),
+}
+ACTIVE_KL = 0.1
 POINTS = 10_000  # images that give each latent's variance over the data
-ACTIVE_STD = 0.05
+CHUNK = 100  # votes whose codes are gathered at once
 
 
-def factorvae_score(encoder: Encoder, data: Dataset, *, votes: int = VOTES, seed: int = 0) -> Score:
-    """Score an encoder on data with known factors. Fewer `votes` are faster and noisier."""
+@dataclass(frozen=True, repr=False)
+class FactorVAEScore(Score):
+    active: list[int]  # the latents that took part
+
+    def _details(self) -> str:
+        return f"active latents: {len(self.active)}, {super()._details()}"
+
+
+def factorvae_score(
+    encoder: Encoder,
+    data: Dataset,
+    *,
+    protocol: str = "disentanglement_lib",
+    votes: int | None = None,
+    discrete: Iterable[int] | None = None,
+    kl: ArrayLike | None = None,
+    seed: int = 0,
+) -> FactorVAEScore:
+    """Score an encoder on data with known factors.
+
+    Args:
+        protocol: `disentanglement_lib`, `vpgan` or `cascade_vae`.
+        votes: Fewer than the protocol's are faster and noisier.
+        discrete: The columns of the codes that hold categories.
+        kl: Each column's mean KL from the prior, by which `cascade_vae` tells active latents. A run
+            knows its own; for other encoders it is estimated from the codes.
+    """
+    name = choose("protocol", protocol, PROTOCOLS)
+    rules, rng = PROTOCOLS[name], sampler(data, seed)
+    votes = rules.votes if votes is None else votes
     check_count("votes", votes, least=2)
-    rng, sizes = np.random.default_rng(seed), data.factor_sizes
-    total = votes + votes // 2
-    points = min(POINTS, total * IMAGES_A_VOTE)
-    variance = encode_rows(encoder, data, rng.integers(len(data), size=points)).var(0, ddof=1)
-    active = variance >= ACTIVE_STD**2
+    if kl is not None and rules.active_std:
+        raise InputError(f"kl is for the protocol cascade_vae; {name} does not use it.")
+    sizes, total = data.factor_sizes, int(votes + votes // 2 * rules.fresh)
+    rows = rng.integers(len(data), size=min(POINTS, total * rules.images))
+    codes = encode_rows(encoder, data, rows, seed)
+    categorical = discrete_columns(encoder, discrete, codes.shape[1])
+    variance = _variance(codes, categorical)
+    if rules.active_std:
+        active, rule = variance >= rules.active_std**2, f"deviation from {rules.active_std}"
+    else:
+        if kl is None and (measure := getattr(owner(encoder), "latent_kl", None)):
+            kl = encode_rows(measure, data, rows, seed).mean(0)
+        active, rule = _active_by_kl(codes, kl)
+    active[categorical] = True
+    active &= np.ptp(codes, axis=0) > 0
 
-    value = 0.0
+    value = 0.0 if rules.fresh else 1 / len(sizes)  # as each protocol scores an empty code
     if active.any():
-        fixed, each = rng.integers(len(sizes), size=total), np.arange(total)
-        factors = np.stack([rng.integers(size, size=(total, IMAGES_A_VOTE)) for size in sizes])
+        each = np.arange(total)
+        fixed = rng.integers(len(sizes), size=total) if rules.fresh else each % len(sizes)
+        factors = np.stack([rng.integers(size, size=(total, rules.images)) for size in sizes])
         factors[fixed, each] = factors[fixed, each, :1]
-        codes = encode_rows(encoder, data, np.ravel_multi_index(tuple(factors), sizes))
-        chosen = (codes.var(1, ddof=1)[:, active] / variance[active]).argmin(1)
+        table, places = code_table(encoder, data, np.ravel_multi_index(tuple(factors), sizes), seed)
+        parts = np.split(places, range(CHUNK, total, CHUNK))
+        within = np.concatenate([_variance(table[part], categorical) for part in parts])
+        chosen = (within[:, active] / variance[active]).argmin(1)
         tally = np.zeros((active.sum(), len(sizes)))
         np.add.at(tally, (chosen[:votes], fixed[:votes]), 1)
-        value = float(np.mean(tally.argmax(1)[chosen[votes:]] == fixed[votes:]))
+        scored = slice(votes * rules.fresh, None)
+        value = float(np.mean(tally.argmax(1)[chosen[scored]] == fixed[scored]))
 
-    name = "disentanglement_lib" + (", shortened" if votes < VOTES else "")
-    protocol = {"name": name, "votes": votes, "test_votes": total - votes, "seed": seed}
-    return Score("FactorVAE score", value, {**protocol, "data": str(data)})
+    record = {"name": name + ", shortened" * (votes < rules.votes), "votes": int(votes)}
+    record |= {"test_votes": int(total - votes), "active": rule, "discrete": categorical}
+    record |= {"seed": int(seed), "data": str(data)}
+    return FactorVAEScore("FactorVAE score", value, record, np.flatnonzero(active).tolist())
+
+
+def _variance(codes: NDArray[Any], categorical: list[int]) -> NDArray[np.float64]:
+    """Of codes (…, n, K) over their n draws."""
+    variance, n = codes.var(-2, ddof=1, dtype=np.float64), codes.shape[-2]
+    for column in categorical:
+        draws = codes[..., column]
+        counts = np.stack([(draws == category).sum(-1) for category in np.unique(draws)])
+        variance[..., column] = (counts * (n - counts)).sum(0) / (n * (n - 1))
+    return variance
+
+
+def _active_by_kl(codes: NDArray[np.float64], kl: Any) -> tuple[NDArray[np.bool_], str]:
+    if kl is None:
+        # The loss sets σ² = 1 − E μ² in a trained VAE, and its KL is then −½ log(1 − E μ²).
+        active = np.square(codes).mean(0) > 1 - np.exp(-2 * ACTIVE_KL)
+        return active, f"KL above {ACTIVE_KL}, estimated from the codes"
+    values = np.asarray(kl.tolist() if hasattr(kl, "tolist") else kl)
+    if values.shape != codes.shape[1:] or values.dtype.kind not in "uif":
+        raise InputError(f"kl must be a number for each of the {codes.shape[1]} columns, not {kl}.")
+    return values > ACTIVE_KL, f"KL above {ACTIVE_KL}"

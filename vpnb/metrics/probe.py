@@ -1,80 +1,97 @@
-"""The VP metric's probe: a small classifier, and the search for its best epoch."""
+"""The VP metric's probe: a small classifier that names the changed latent of a pair."""
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-TEST_BATCH = 200
-FIRST_HEAT = 200  # pairs that every epoch is tested on
-CUT = 4  # each heat keeps one epoch in this many, and tests on this many times the pairs
+from vpnb.metrics.protocols import Protocol
+from vpnb.metrics.store import Store
+
+TEST_PIXELS = 2**16  # of a test batch at width 1, so that its activations stay in a CPU's cache
 
 
-def make_probe(channels: int, classes: int, width: float) -> nn.Sequential:
-    """The authors' probe at width 1, from image differences to the logits of the changed latent."""
+def make_probe(store: Store, protocol: Protocol) -> nn.Sequential:
+    """The authors' probe at width 1. Pooling before a ReLU equals pooling after, and costs less."""
 
     def block(before: int, after: int, kernel: int = 3, stride: int = 1) -> list[nn.Module]:
         conv = nn.Conv2d(before, after, kernel, stride, padding=kernel // 2, bias=False)
         return [conv, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
 
-    base = max(1, round(64 * width))
-    return nn.Sequential(
+    channels = view(store.read(torch.tensor([0])), protocol.view).shape[1]
+    base = max(1, round(64 * protocol.width))
+    probe = nn.Sequential(
         *block(channels, base, kernel=7, stride=2),
-        *block(base, base),
+        *block(base, base)[:2],
         nn.MaxPool2d(3, stride=2, padding=1),
+        nn.ReLU(inplace=True),
         *block(base, 2 * base),
         *block(2 * base, 4 * base),
         nn.AdaptiveAvgPool2d(1),
         nn.Flatten(),
-        nn.Linear(4 * base, classes),
+        nn.Linear(4 * base, len(store.latents)),
     )
+    return probe.float().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def fit(
-    probe: nn.Module,
-    inputs: Tensor,
-    labels: Tensor,
-    *,
-    epochs: int,
-    batch_size: int,
-    lr: float,
-    rng: torch.Generator,
-) -> Iterator[nn.Module]:
-    """Train the probe, and yield a frozen copy of it after each epoch."""
-    optimizer = torch.optim.Adam(probe.parameters(), lr)
-    for _ in range(epochs):
-        for batch in torch.randperm(len(labels), generator=rng).split(batch_size):
-            with torch.enable_grad():
-                logits = _apply(probe, inputs[batch])
-                F.cross_entropy(logits, labels[batch].to(logits.device)).backward()
+def view(pairs: Tensor, kind: str) -> Tensor:
+    """What the probe sees of pairs (N, 2, C, H, W): images in [−1, 1], and grey ones as RGB."""
+    x = pairs.float().div_(127.5).sub_(1)
+    x = x.expand(-1, -1, 3, -1, -1) if x.shape[2] == 1 else x
+    seen = x.flatten(1, 2) if kind == "stack" else x[:, 0] - x[:, 1]
+    return seen.contiguous(memory_format=torch.channels_last)
+
+
+def steps(protocol: Protocol) -> int:
+    """The length of the probe's training."""
+    whole = protocol.epochs * math.ceil(protocol.training_pairs / protocol.batch_size)
+    return min(whole, protocol.max_steps or whole)
+
+
+def fit(probe: nn.Module, store: Store, rows: Tensor, protocol: Protocol) -> Iterator[bool]:
+    """Train the probe on these rows. After each step, yield whether an epoch ends with it."""
+    device, left = next(probe.parameters()).device, steps(protocol)
+    optimizer = torch.optim.Adam(probe.parameters(), protocol.lr, fused=True)
+    while left:
+        shuffled = rows[torch.randperm(len(rows))]
+        batches = list(islice(shuffled.split(protocol.batch_size), left))
+        left -= len(batches)
+        for index, batch in enumerate(batches, 1):
+            if len(batch) == 1:  # batch norm refuses a single value, as a tiny image would give it
+                batch = batch.repeat(2)
+            logits = probe(view(store.read(batch).to(device), protocol.view))
+            F.cross_entropy(logits, store.classes[batch].to(device)).backward()
             optimizer.step()
             optimizer.zero_grad()
-        yield copy.deepcopy(probe).eval()
+            yield index == len(batches)
 
 
 @torch.no_grad()
-def race(probes: list[nn.Module], inputs: Tensor, labels: Tensor) -> Tensor:
-    """Which pairs the most accurate probe gets right, (N,).
-
-    Testing every epoch on every pair would be nearly all of the metric's cost. So all are tested
-    on a few pairs, and only the leaders on more. The winner's accuracy is exact, and can only be
-    below the true best.
-    """
-    hits = {probe: torch.zeros(0, dtype=torch.bool) for probe in probes}
-    start, stop = 0, FIRST_HEAT
-    while start < len(labels):
-        for probe in probes:
-            guesses = [_apply(probe, x).argmax(1) for x in inputs[start:stop].split(TEST_BATCH)]
-            hits[probe] = torch.cat([hits[probe], torch.cat(guesses).cpu() == labels[start:stop]])
-        probes = sorted(probes, key=lambda probe: -int(hits[probe].sum()))
-        probes = probes[: max(CUT, math.ceil(len(probes) / CUT))]
-        start, stop = stop, stop * CUT
-    return hits[probes[0]]
+def frozen(probe: nn.Sequential) -> nn.Sequential:
+    """A copy for testing, with each batch norm folded into the convolution before it."""
+    layers: list[nn.Module] = []
+    for layer in copy.deepcopy(probe).eval():
+        if isinstance(layer, nn.BatchNorm2d):
+            layers[-1] = fuse_conv_bn_eval(layers[-1], layer)  # type: ignore[type-var]
+        else:
+            layers.append(layer)
+    return nn.Sequential(*layers)
 
 
-def _apply(probe: nn.Module, inputs: Tensor) -> Tensor:
-    device = next(probe.parameters()).device
-    return probe(inputs.to(device, torch.float32, memory_format=torch.channels_last))
+@torch.no_grad()
+def guess(probes: Sequence[nn.Module], store: Store, rows: Tensor, protocol: Protocol) -> Tensor:
+    """The class that each probe gives each of these rows, (probes, rows). A row is read once."""
+    device = next(probes[0].parameters()).device
+    pixels = TEST_PIXELS * (1 if device.type == "cpu" else 32)
+    size = math.ceil(pixels / (math.prod(store.shape[2:]) * protocol.width))
+    guesses = torch.empty(len(probes), len(rows), dtype=torch.int64, device=device)
+    for batch, part in zip(rows.split(size), guesses.split(size, dim=1), strict=True):
+        x = view(store.read(batch).to(device), protocol.view)
+        for probe, own in zip(probes, part, strict=True):
+            own.copy_(probe(x).argmax(1))
+    return guesses.cpu()

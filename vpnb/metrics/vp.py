@@ -1,170 +1,190 @@
 """The VP metric: how well a probe with few examples tells which latent changed.
 
 Make pairs of images whose codes differ in one dimension, train a fresh probe on a share η of them
-to name that dimension from x₁ − x₂, and report its accuracy on the rest at its best epoch.
+to name that dimension from x₁ − x₂, and report its accuracy on the rest at its best epoch. With m
+of K latents dead, their pairs look alike, so no probe can expect more than (K − m + 1)/K.
 """
 
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any, overload
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from vpnb import progress
-from vpnb.data.dataset import resize
-from vpnb.errors import InputError, check_count, choose, unknown
+from vpnb.devices import hardware, pick_device
+from vpnb.errors import InputError, check_count
 from vpnb.metrics import probe
-from vpnb.metrics.codes import Score, evaluating
-from vpnb.nn.conv import seeded
-from vpnb.variation import Generator, redraw_one
-
-BATCH = 100
-DEAD = 1 / 255  # the root-mean-square change under which a latent counts as dead
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """Every setting that a VP score depends on."""
-
-    pairs: int = 10_000
-    eta: float = 0.01  # the share of the pairs that the probe trains on
-    epochs: int = 200
-    repeats: int = 3
-    batch_size: int = 32
-    lr: float = 0.01
-    width: float = 0.25  # of the authors' probe
-    size: int | None = 32  # larger images are reduced to this many pixels on their shorter side
-
-    def __post_init__(self) -> None:
-        for name in ("pairs", "epochs", "repeats", "batch_size"):
-            check_count(name, getattr(self, name))
-        if self.size is not None:
-            check_count("size", self.size)
-        if not (self.lr > 0 and self.width > 0):
-            raise InputError(f"lr and width must be above 0, not {self.lr} and {self.width}.")
-        if not 2 <= round(self.eta * self.pairs) < self.pairs:
-            raise InputError(
-                f"eta = {self.eta} of {self.pairs} pairs must leave at least two to train on and "
-                "one to test on. Change eta or pairs."
-            )
+from vpnb.metrics.calling import placed
+from vpnb.metrics.pair_folder import read_pairs
+from vpnb.metrics.pairs import Pairs, generate_pairs
+from vpnb.metrics.protocols import Protocol, at_each
+from vpnb.metrics.race import Finish, race
+from vpnb.metrics.sampling import Prior, Walk
+from vpnb.metrics.store import Store, storing
+from vpnb.metrics.vp_report import VPScore
+from vpnb.randomness import seeded
 
 
-PROTOCOLS = {
-    "quick": Protocol(),
-    "paper": Protocol(width=1.0, size=None),
-    "smoke": Protocol(pairs=200, eta=0.2, epochs=3, repeats=1),
-}
-
-
-@dataclass(frozen=True, repr=False)
-class VPScore(Score):
-    """A VP score. It compares with others only at the same `chance` and count of `dead` latents."""
-
-    std: float  # over the repeats
-    chance: float
-    per_dimension: list[float]  # the accuracy on each latent's pairs
-    dead: list[int]
-
-    def _details(self) -> str:
-        spread = f"deviation {self.std:.3f}, chance {self.chance:.3f}"
-        return f"{spread}, dead latents {self.dead}, protocol {self.protocol['name']}"
-
-
+@overload
+def vp_score(
+    generator: Any, latent_dim: int | None = None, *, eta: float | None = None, **options: Any
+) -> VPScore: ...
+@overload
+def vp_score(
+    generator: Any, latent_dim: int | None = None, *, eta: Iterable[float], **options: Any
+) -> dict[float, VPScore]: ...
 def vp_score(
     generator: Any,
     latent_dim: int | None = None,
     *,
     protocol: str = "quick",
+    eta: Any = None,
     seed: int = 0,
+    device: str | torch.device = "auto",
+    value_range: tuple[float, float] = (0, 1),
+    prior: Prior | None = None,
+    latents: Iterable[int] | None = None,
+    directions: Any = None,
+    walk: Walk | None = None,
+    paths: int | None = None,
     **changes: Any,
-) -> VPScore:
-    """Score a run, or a callable from codes (N, latent_dim) to images (N, C, H, W) in [0, 1].
+) -> VPScore | dict[float, VPScore]:
+    """The VP score of a generator, a run or a pair folder.
 
-    Further keywords change fields of the protocol, such as `eta`, `pairs`, `epochs` or `repeats`.
+    Args:
+        generator: A callable from codes (N, K) to images (N, C, H, W), anything with such a
+            `generate` method, or the path of a pair folder.
+        latent_dim: K, unless the generator, the prior or the directions tell it.
+        protocol: `quick`, `paper`, `orojar`, `tool` or `smoke`.
+        eta: The share of the pairs to train on. A list gives a dict, with a score for each.
+        device: Where the probe runs. If it is named, a plain function gets its codes there too; a
+            module always gets them where its weights are.
+        value_range: The values of black and white in the generator's images.
+        prior: A torch distribution, or a function from N to N codes, in place of U(−2, 2).
+        latents: Those to vary, if not all.
+        directions: A matrix (D, K) whose rows are followed in place of the axes.
+        walk: A function (z, path, step) to the codes reached, for each of `paths` curved paths.
+        changes: Other fields of the protocol: `pairs`, `epochs`, `max_steps`, `repeats`,
+            `batch_size`, `lr`, `view`, `width`, `size`.
     """
-    name = choose("protocol", protocol, PROTOCOLS)
-    for key in changes.keys() - (known := [field.name for field in fields(Protocol)]):
-        raise unknown("field of a protocol", key, known)
-    settings = replace(PROTOCOLS[name], **changes)
-    classes: Any = getattr(generator, "latent_dim", None) if latent_dim is None else latent_dim
-    check_count("latent_dim", classes)
-    generate = getattr(generator, "generate", generator)
+    check_count("seed", seed, least=0)
+    eta = eta.tolist() if hasattr(eta, "tolist") else eta
+    several = isinstance(eta, Iterable) and not isinstance(eta, str)
+    etas = list(eta) if several else [eta]
+    chosen, named = pick_device(device), device != "auto"
+    options = {"prior": prior, "directions": directions, "walk": walk, "paths": paths}
+    if isinstance(generator, str | os.PathLike):
+        options["value_range"] = None if np.array_equal(value_range, (0, 1)) else value_range
+        if given := [name for name, value in options.items() if value is not None]:
+            raise InputError(f"{given[0]} is for generators. A folder's pairs are made already.")
+        pairs = read_pairs(generator, changes.pop("pairs", None), latent_dim, latents)
+        protocols = at_each(etas, protocol, changes | {"pairs": len(pairs.labels)})
+    else:
+        protocols = at_each(etas, protocol, changes)
+        pairs = generate_pairs(
+            generator,
+            protocols[0].pairs,
+            seed=seed,
+            value_range=value_range,
+            device=chosen if named else None,
+            latent_dim=latent_dim,
+            latents=latents,
+            **options,
+        )
+        if not named:  # a model on the second GPU is scored there
+            home = getattr(generator, "device", None) or placed(torch.empty(0), generator).device
+            chosen = home if getattr(home, "type", "") == "cuda" else chosen
+    scores = score_pairs(pairs, protocols, seed, chosen)
+    return scores if several else scores[protocols[0].eta]
 
-    rng = torch.Generator().manual_seed(seed)
-    with evaluating(generate) as device:
-        inputs, labels, change = _pairs(generate, classes, settings, rng, device)
-    device = getattr(generator, "device", device)
-    values, right, tested = [], torch.zeros(classes), torch.zeros(classes)
-    with progress.bar("VP score", settings.repeats, "repeat", delay=3) as bar:
-        for _ in range(settings.repeats):
-            hits, truth = _repeat(inputs, labels, classes, settings, rng, device)
-            values.append(hits.double().mean())
-            right += truth[hits].bincount(minlength=classes)
-            tested += truth.bincount(minlength=classes)
-            bar.update()
+
+def score_pairs(
+    pairs: Pairs, protocols: list[Protocol], seed: int, device: torch.device
+) -> dict[float, VPScore]:
+    """The score at each η, from the same pairs."""
+    _warn(pairs.labels, min(protocol.training_pairs for protocol in protocols))
+    with storing(pairs, protocols[0].size) as store:
+        record = {"seed": int(seed), **pairs.record, "image_shape": list(store.image_shape)}
+        record["hardware"] = hardware(device)
+        return {p.eta: _score(store, p, record, device) for p in dict.fromkeys(protocols)}
+
+
+def _warn(labels: Tensor, training: int) -> None:
+    counts = labels.unique(return_counts=True)[1]
+    if training < len(counts):
+        warnings.warn(
+            f"The probe trains on {training} pairs, so it will not see all {len(counts)} latents, "
+            "and the score will be low for that alone. Raise eta or pairs, or vary fewer latents.",
+            stacklevel=4,
+        )
+    if (share := int(counts.max()) / len(labels)) > 1 / len(counts) + 0.1:
+        warnings.warn(
+            f"One latent has {share:.0%} of the pairs, so guessing it alone scores {share:.2f}. "
+            "The chance level and the ceiling assume equal shares.",
+            stacklevel=4,
+        )
+
+
+def _score(
+    store: Store, protocol: Protocol, record: dict[str, Any], device: torch.device
+) -> VPScore:
+    count = len(store.latents)
+    tally, values, finishes = torch.zeros(count, count, dtype=torch.float64), [], []
+    for repeat in range(protocol.repeats):
+        title = f"VP at η = {protocol.eta:g}, {repeat + 1} of {protocol.repeats}"
+        epochs, test = train_probe(store, protocol, (record["seed"], repeat), device, title)
+        finish, truth = best_epoch(epochs, store, test, protocol, title), store.classes[test]
+        del epochs  # or two repeats' worth would be held at once
+        tally += (truth * count + finish.guesses).bincount(minlength=count**2).view(count, count)
+        values.append(float((finish.guesses == truth).double().mean()))
+        finishes.append(finish)
+    confusion = (tally / tally.sum(1, keepdim=True).clamp(min=1)).tolist()
     return VPScore(
         metric="VP score",
-        value=torch.stack(values).mean().item(),
-        protocol={"name": name, **asdict(settings), "seed": seed},
-        std=torch.stack(values).std(correction=0).item(),
-        chance=1 / classes,
-        per_dimension=(right / tested.clamp(min=1)).tolist(),
-        dead=[d for d in range(classes) if change[labels == d].mean().sqrt() < DEAD],
+        value=float(np.mean(values)),
+        protocol=asdict(protocol) | record,
+        held_out=float(np.mean([finish.held_out for finish in finishes])),
+        values=values,
+        std=float(np.std(values)),
+        best_epochs=[finish.epoch + 1 for finish in finishes],
+        chance=1 / count,
+        ceiling=min(count, count - len(store.dead) + 1) / count,
+        dead=store.dead,
+        latents=store.latents,
+        per_dimension=[row[d] if any(row) else None for d, row in enumerate(confusion)],
+        confusion=confusion,
     )
 
 
-def _pairs(
-    generate: Generator,
-    classes: int,
-    settings: Protocol,
-    rng: torch.Generator,
-    device: torch.device,
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Differences of images scaled to [−1, 1], their labels, and their mean squares in [0, 1]."""
-    first, second, labels = redraw_one(settings.pairs, classes, rng)
-    inputs, change = [], []
-    for pair in zip(first.split(BATCH), second.split(BATCH), strict=True):
-        one, other = (_images(generate, z.to(device)) for z in pair)
-        difference = one - other
-        shrink = min(1, settings.size / min(difference.shape[2:])) if settings.size else 1
-        size = tuple(round(shrink * side) for side in difference.shape[2:])
-        inputs.append(2 * resize(difference, size).half())
-        change.append(difference.square().mean((1, 2, 3)))
-    return torch.cat(inputs), labels, torch.cat(change)
+def train_probe(
+    store: Store, protocol: Protocol, keys: tuple[int, int], device: torch.device, title: str
+) -> tuple[list[torch.nn.Sequential], Tensor]:
+    """With a new split and a new probe: its copy after each epoch, and the rows left to test."""
+    epochs = []
+    # Leaving inference mode also turns gradients on, whatever the caller has turned off.
+    with torch.inference_mode(False), seeded(*keys, 3):
+        train, test = torch.randperm(protocol.pairs).tensor_split([protocol.training_pairs])
+        network = probe.make_probe(store, protocol).to(device)
+        with progress.bar(title, probe.steps(protocol), "step", delay=3, leave=False) as bar:
+            for ended in probe.fit(network, store, train, protocol):
+                epochs += [probe.frozen(network)] if ended else []
+                bar.update()
+    return epochs, test
 
 
-def _images(generate: Generator, z: Tensor) -> Tensor:
-    """Images rounded to 8 bits, as in the authors' files, so that fainter changes do not count."""
-    images = torch.as_tensor(generate(z)).float().cpu()
-    if images.ndim != 4 or len(images) != len(z) or images.shape[1] > 4:
-        found = tuple(images.shape)
-        raise InputError(f"The generator must return images ({len(z)}, C, H, W), not {found}.")
-    low, high = images.aminmax()
-    if not (low > -0.5 and high < 1.5):
-        raise InputError(f"The generator's images must lie in [0, 1], not [{low:.3g}, {high:.3g}].")
-    return (255 * images.clamp(0, 1)).round() / 255
+def best_epoch(
+    epochs: list[torch.nn.Sequential], store: Store, test: Tensor, protocol: Protocol, title: str
+) -> Finish:
+    with progress.bar(f"{title}, testing", len(test), "pair", delay=3, leave=False) as bar:
 
+        def guess(running: list[int], pairs: Tensor) -> Tensor:
+            guesses = probe.guess([epochs[e] for e in running], store, test[pairs], protocol)
+            bar.update(len(pairs))
+            return guesses
 
-def _repeat(
-    inputs: Tensor,
-    labels: Tensor,
-    classes: int,
-    settings: Protocol,
-    rng: torch.Generator,
-    device: torch.device,
-) -> tuple[Tensor, Tensor]:
-    """With a new split and probe: which test pairs the best epoch gets right, and their labels."""
-    order = torch.randperm(len(labels), generator=rng)
-    train, test = order.tensor_split([round(settings.eta * len(labels))])
-    with seeded(int(torch.randint(2**62, (), generator=rng))):
-        network = probe.make_probe(inputs.shape[1], classes, settings.width).to(device)
-    epochs = probe.fit(
-        network,
-        inputs[train],
-        labels[train],
-        epochs=settings.epochs,
-        batch_size=settings.batch_size,
-        lr=settings.lr,
-        rng=rng,
-    )
-    return probe.race(list(epochs), inputs[test], labels[test]), labels[test]
+        return race(guess, len(epochs), store.classes[test])

@@ -91,8 +91,8 @@ def reconstruction_loss(logits: Tensor, images: Tensor) -> Tensor:
 
 
 def kl_divergence(mean: Tensor, std: Tensor) -> Tensor:
-    """KL(N(mean, std²) ‖ N(0, 1)) of each latent, averaged over the batch, (K,)."""
-    return ((mean.square() + std.square() - 1) / 2 - std.log()).mean(0)
+    """KL(N(mean, std²) ‖ N(0, 1)) of each image and latent, (N, K)."""
+    return (mean.square() + std.square() - 1) / 2 - std.log()
 
 
 def assign(costs: Tensor) -> Tensor:

@@ -46,7 +46,7 @@ class VAETrainer:
         z = mean + std * torch.randn(mean.shape, generator=rng, device=mean.device)
         category = assign(self.model.costs(z, images)) if moment.stage.discrete else None
         logits = self.model.logits(z, category)
-        kl = kl_divergence(mean, std)
+        kl = kl_divergence(mean, std).mean(0)
         parts = {"reconstruction": reconstruction_loss(logits, images).mean()}
         loss = parts["reconstruction"] + kl @ kl.new_tensor(moment.betas)
 

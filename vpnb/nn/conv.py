@@ -4,11 +4,8 @@ At 64 px and width 1 they are the paper's. Each halving of the image drops the i
 convolution, and `width` multiplies the channels.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import pairwise
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -89,11 +86,3 @@ def initialize(layer: nn.Module) -> None:
         return
     if layer.bias is not None:
         layer.bias.zero_()
-
-
-@contextmanager
-def seeded(*keys: int) -> Iterator[None]:
-    """Build networks from a seed, and leave torch's global random state as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(np.random.default_rng(keys).integers(2**63)))
-        yield

@@ -6,7 +6,7 @@ from papermill.engines import NBClientEngine
 from traitlets.config import Config
 
 from vpnb.notebook import launch
-from vpnb.runs.parameters import assigned, check_names
+from vpnb.runs.parameters import assigned, check_parameters
 
 
 class Engine(NBClientEngine):  # type: ignore[misc]
@@ -19,7 +19,7 @@ class Engine(NBClientEngine):  # type: ignore[misc]
         # A name such as `lambda` or `vp-weight` is a syntax error before any cell can check it.
         cells = [cell for cell in nb.cells if "parameters" in cell.metadata.get("tags", [])]
         known = [name for cell in cells for name in assigned(cell.source)]
-        check_names(nb.metadata.papermill.get("parameters", {}), known)
+        check_parameters(nb.metadata.papermill.get("parameters", {}), known)
         return super().execute_notebook(
             nb,
             kernel_name,

@@ -1,11 +1,12 @@
 """Training curves."""
 
-import io
 from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from PIL import Image
+
+from vpnb.plots.pictures import drawn
 
 TITLES = {
     "reconstruction": "Reconstruction loss (nats)",
@@ -42,6 +43,4 @@ def curves(log: Sequence[Mapping[str, float]], steps: int) -> Image.Image:
                 loc="center left",
                 bbox_to_anchor=(1, 0.5),
             )
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
-    return Image.open(buffer).convert("RGB")
+    return drawn(figure)

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 from matplotlib import font_manager
+from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
@@ -41,6 +42,12 @@ def contact_sheet(labels: Sequence[tuple[str, str]], strips: Sequence[Tensor]) -
         for j, image in enumerate(strip):
             sheet.paste(tile(image), (left + j * pitch, top))
     return sheet
+
+
+def drawn(figure: Figure) -> Image.Image:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
+    return Image.open(buffer).convert("RGB")
 
 
 def with_caption(picture: Image.Image, caption: str) -> Image.Image:

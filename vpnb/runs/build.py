@@ -9,28 +9,16 @@ from torch import nn
 
 from vpnb.data.catalog import CATALOG
 from vpnb.data.dataset import Dataset
-from vpnb.errors import InputError
 from vpnb.models.schedule import Schedule
 from vpnb.models.vae import VAE
 from vpnb.models.vae_trainer import VAETrainer, VPTerm
-from vpnb.nn.conv import ConvNet, seeded
+from vpnb.nn.conv import ConvNet
+from vpnb.randomness import seeded
 from vpnb.runs.config import Config
 from vpnb.variation import VPLoss
 
 ACTIVATIONS = {"relu": nn.ReLU, "silu": nn.SiLU}
 MEAN_IMAGES = 512
-
-
-def pick_device(name: str) -> torch.device:
-    """`auto` is CUDA, else MPS, else the CPU."""
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present = ["cuda", *gpus] * torch.cuda.is_available() + [
-        "mps"
-    ] * torch.backends.mps.is_available()
-    present.append("cpu")
-    if name not in ("auto", *present):
-        raise InputError(f"device is {name!r}, but torch finds only {', '.join(present)} here.")
-    return torch.device(present[0] if name == "auto" else name)
 
 
 def build_model(config: Config) -> VAE:

@@ -9,9 +9,9 @@ from typing import Any, Self
 from vpnb.data.catalog import SOURCES, lookup
 from vpnb.errors import InputError
 from vpnb.runs import values
-from vpnb.runs.parameters import check_names, gather
+from vpnb.runs.parameters import check_parameters, gather
 from vpnb.runs.places import locate, runs_folder
-from vpnb.runs.recipes import BUDGETS, METRICS, MODELS, Settings, recipe
+from vpnb.runs.recipes import BUDGETS, METRICS, MODELS, USUAL_METRICS, Settings, recipe
 from vpnb.runs.values import count, number, one_of
 
 NAMING = ("dataset", "model", "budget", "seed")
@@ -36,7 +36,7 @@ class Config:
     source: str = _parameter(one_of(SOURCES), "auto")
 
     out: str | None = _parameter(values.folder)
-    metrics: str = _parameter(values.some_of(METRICS), ",".join(METRICS))
+    metrics: str = _parameter(values.some_of(METRICS), ",".join(USUAL_METRICS))
     checkpoint_seconds: float = _parameter(number(), 60.0)
     processes: int = _parameter(count(), 1)
     device: str = _parameter(values.device, "auto")
@@ -70,7 +70,7 @@ class Config:
 
     def __init__(self, **given: Any) -> None:
         known = {parameter.name: parameter for parameter in fields(self)}
-        check_names(given, known)
+        check_parameters(given, known)
         clean = {k: known[k].metadata["check"](k, v) for k, v in given.items() if v is not None}
         basics: Settings = {name: parameter.default for name, parameter in known.items()} | clean
         vars(self).update(basics | recipe(*(basics[name] for name in NAMING[:3])) | clean)

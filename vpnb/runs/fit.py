@@ -4,7 +4,6 @@ import platform
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,9 +11,10 @@ import torch
 from vpnb import __version__, progress
 from vpnb.data.dataset import Dataset
 from vpnb.data.load import load_dataset
+from vpnb.devices import hardware, pick_device
 from vpnb.errors import InputError
 from vpnb.files import write_json
-from vpnb.runs.build import build_schedule, build_trainer, pick_device
+from vpnb.runs.build import build_schedule, build_trainer
 from vpnb.runs.config import Config
 from vpnb.runs.folder import CHECKPOINT, CONFIG, FORMAT, WEIGHTS, Log, RunFolder
 from vpnb.runs.loop import run_steps
@@ -93,21 +93,6 @@ def _record(config: Config, device: torch.device, earlier: dict[str, Any]) -> di
     """The content of config.json. A resumed run names all the hardware that it has used."""
     versions = {"vpnb": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in ("torch", "numpy")}
-    used = [*earlier.get("hardware", "").split(" and "), _hardware(device)]
-    hardware = " and ".join(dict.fromkeys(filter(None, used)))
-    return {"format": FORMAT, **config.settings(), "versions": versions, "hardware": hardware}
-
-
-def _hardware(device: torch.device) -> str:
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    name = platform.processor() or platform.machine()
-    if (info := Path("/proc/cpuinfo")).exists():
-        lines = [line for line in info.read_text().splitlines() if line.startswith("model name")]
-        name = lines[0].partition(":")[2].strip() if lines else name
-    threads = torch.get_num_threads()
-    return (
-        f"{name}, MPS"
-        if device.type == "mps"
-        else f"{name} CPU, {threads} thread{'s' * (threads > 1)}"
-    )
+    used = [*earlier.get("hardware", "").split(" and "), hardware(device)]
+    names = " and ".join(dict.fromkeys(filter(None, used)))
+    return {"format": FORMAT, **config.settings(), "versions": versions, "hardware": names}

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from vpnb.errors import unknown
+from vpnb.errors import check_names
 
 INJECTED = "# Parameters\n"  # how the cell that papermill adds begins
 
@@ -17,7 +17,7 @@ def gather(namespace: Mapping[str, Any], known: Collection[str]) -> dict[str, An
     """
     cells = [cell for cell in namespace.get("In", []) if cell.startswith(INJECTED)]
     injected = assigned(cells[-1]) if cells else []
-    check_names(injected, known)
+    check_parameters(injected, known)
     values = {name: namespace[name] for name in known if name in namespace}
     if "budget" not in injected and (budget := os.environ.get("VPNB_BUDGET")):
         values["budget"] = budget
@@ -30,7 +30,5 @@ def assigned(source: str) -> list[str]:
     return [name.id for name in names if isinstance(name.ctx, ast.Store)]
 
 
-def check_names(given: Iterable[str], known: Collection[str]) -> None:
-    for name in given:
-        if name not in known and not str(name).startswith("PAPERMILL_"):
-            raise unknown("parameter", name, known)
+def check_parameters(given: Iterable[str], known: Collection[str]) -> None:
+    check_names("parameter", (n for n in given if not str(n).startswith("PAPERMILL_")), known)

@@ -4,7 +4,8 @@ from typing import Any
 
 MODELS = ("beta_vae", "cascade_vae", "cascade_vp")
 BUDGETS = ("smoke", "quick", "paper")
-METRICS = ("vp", "factorvae", "mig")
+USUAL_METRICS = ("vp", "factorvae", "mig")
+METRICS = (*USUAL_METRICS, "dci")
 
 Settings = dict[str, Any]
 
@@ -75,9 +76,14 @@ _SMOKE: Settings = {"steps": 30, "batch_size": 16, "categories": 3, "decay_share
 
 # The keywords that each metric is called with.
 SCORING: dict[str, dict[str, Settings]] = {
-    "smoke": {"vp": {"protocol": "smoke"}, "factorvae": {"votes": 20}, "mig": {"points": 300}},
-    "quick": {"vp": {"protocol": "quick"}, "factorvae": {}, "mig": {}},
-    "paper": {"vp": {"protocol": "paper"}, "factorvae": {}, "mig": {}},
+    "smoke": {
+        "vp": {"protocol": "smoke"},
+        "factorvae": {"votes": 20},
+        "mig": {"points": 300},
+        "dci": {"points": 100},
+    },
+    "quick": {"vp": {"protocol": "quick"}, "factorvae": {}, "mig": {}, "dci": {}},
+    "paper": {"vp": {"protocol": "paper"}, "factorvae": {}, "mig": {}, "dci": {}},
 }
 
 

@@ -7,12 +7,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from vpnb.data.dataset import describe, resize
+from vpnb.devices import pick_device
 from vpnb.errors import InputError
 from vpnb.files import read_json
-from vpnb.models.vae import VAE
-from vpnb.runs.build import build_model, pick_device
+from vpnb.models.vae import VAE, kl_divergence
+from vpnb.runs.build import build_model
 from vpnb.runs.config import Config
 from vpnb.runs.folder import SCORES, WEIGHTS, RunFolder
 from vpnb.runs.places import locate
@@ -58,6 +60,11 @@ class Run:
         return self.model.categories
 
     @property
+    def discrete_columns(self) -> list[int]:
+        """The columns of `encode`'s codes that hold a category."""
+        return [self.latent_dim] if self.categories else []
+
+    @property
     def scores(self) -> dict[str, Any]:
         """The content of scores.json."""
         return read_json(self.folder / SCORES) if (self.folder / SCORES).exists() else {}
@@ -74,6 +81,14 @@ class Run:
 
     def encode(self, images: Tensor) -> Tensor:
         """Codes of images (N, C, H, W) in [0, 1], which are scaled to the model's size."""
+        return self.model.encode(self._scaled(images)).to(torch.as_tensor(images).device)
+
+    def latent_kl(self, images: Tensor) -> Tensor:
+        """The KL of each image's posterior from the prior, for each column of `encode`'s codes."""
+        kl = kl_divergence(*self.model.posterior(self._scaled(images)))
+        return F.pad(kl, (0, len(self.discrete_columns)))
+
+    def _scaled(self, images: Tensor) -> Tensor:
         images = torch.as_tensor(images)
         channels, *size = self.model.image_shape
         if images.ndim != 4 or images.shape[1] != channels:
@@ -81,8 +96,7 @@ class Run:
         if not ((images > -0.01) & (images < 1.01)).all():
             low, high = images.float().aminmax()
             raise InputError(f"Images must lie in [0, 1], not [{low:.3g}, {high:.3g}].")
-        scaled = resize(images.float(), tuple(size)).to(self.device)
-        return self.model.encode(scaled).to(images.device)
+        return resize(images.float(), tuple(size)).to(self.device)
 
 
 def load_run(path: str | os.PathLike[str], *, device: str = "auto") -> Run:

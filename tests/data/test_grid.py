@@ -1,0 +1,62 @@
+import h5py
+import numpy as np
+import pytest
+import torch
+
+from vpnb import InputError, grid_dataset
+
+FACTORS = np.array(list(np.ndindex(2, 3)))
+IMAGES = np.random.default_rng(0).integers(256, size=(6, 3, 8, 10), dtype=np.uint8)
+EXPECTED = torch.from_numpy(IMAGES) / 255
+
+
+@pytest.mark.parametrize(
+    "images",
+    [
+        IMAGES,
+        IMAGES / 255,
+        IMAGES.astype(np.float32),
+        IMAGES.transpose(0, 2, 3, 1),
+        EXPECTED.clone().requires_grad_(),
+        list(EXPECTED),
+    ],
+)
+def test_every_form_of_images_gives_the_same_tensors(images):
+    data = grid_dataset(images, FACTORS)
+    assert (data.shape, data.source, data.factor_sizes) == ((3, 8, 10), "user", (2, 3))
+    assert torch.allclose(data.images(range(6)), EXPECTED)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8])
+def test_binary_grey_images_run_from_black_to_white(dtype):
+    data = grid_dataset((IMAGES[:, 0] > 99).astype(dtype), FACTORS)
+    assert torch.equal(data.images(range(6)), (EXPECTED[:, :1] > 99.5 / 255).float())
+
+
+def test_shuffled_rows_of_an_open_file_find_their_place_on_the_grid():
+    order = [4, 0, 5, 2, 1, 3]
+    kind, size = np.array(["cat", "dog"])[FACTORS[order, 0]], 0.5 * FACTORS[order, 1]
+    with h5py.File("images.h5", "w") as file:
+        file["images"] = IMAGES[order]
+        data = grid_dataset(file["images"], {"kind": kind, "colour": [1] * 6, "size": size})
+        assert torch.equal(data.images([5, 1, 1]), EXPECTED[[5, 1, 1]])
+    assert data.factor_names == ("kind", "size")
+
+
+@pytest.mark.parametrize(
+    ("images", "factors", "cause"),
+    [
+        (IMAGES[1:], FACTORS[1:], "factor 0 = 0, factor 1 = 0 is missing"),
+        (IMAGES[[*range(6), 4]], FACTORS[[*range(6), 4]], "1, factor 1 = 1 occurs 2 times"),
+        (IMAGES[1:], FACTORS, "5 images, but factor 0"),
+        (IMAGES, FACTORS[:, 0], r"\(6, F\)"),
+        (IMAGES, 0 * FACTORS, "at least two values"),
+        (IMAGES, np.where(FACTORS == 2, np.nan, FACTORS), "factor 1 has no value in row 2"),
+        (IMAGES / 127.5 - 1, FACTORS, "from -1 to 1"),
+        (IMAGES[0, 0], FACTORS, r"not \(8, 10\)"),
+        ("photos/", FACTORS, "not str"),
+    ],
+)
+def test_mistakes_are_named(images, factors, cause):
+    with pytest.raises(InputError, match=cause):
+        grid_dataset(images, factors)

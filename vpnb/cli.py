@@ -1,0 +1,147 @@
+"""The `vpnb` command. It imports torch only once its arguments are understood."""
+
+import argparse
+import json
+import sys
+import tempfile
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from vpnb import __version__, progress
+from vpnb.errors import InputError, VpnbError, check_count
+from vpnb.files import write_bytes, writing
+from vpnb.metrics.protocols import FIELDS, PROTOCOLS, at_each, resolve
+
+INPUT_MODES = {"diff": "difference", "concat": "stack"}
+CHANNELS = {"difference": 3, "stack": 6}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = _parser().parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: progress.say(f"Warning: {message}")
+            score(options)
+    except VpnbError as error:
+        sys.exit(f"vpnb: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="vpnb", description="Variation predictability.")
+    parser.add_argument("--version", action="version", version=__version__)
+    command = parser.add_subparsers(required=True, metavar="COMMAND").add_parser(
+        "score",
+        help="give the VP score of a pair folder or a run",
+        description="Give the VP score of a pair folder or a run folder.",
+    )
+    add = command.add_argument
+    add("folder", nargs="?", metavar="FOLDER", help="pair_000000.jpg, … and labels.npy; or a run")
+    add("--protocol", help=f"{', '.join(PROTOCOLS)} (default: quick)")
+    add("--json", action="store_true", help="print JSON: an object, or a list for several etas")
+    add("--seed", type=int, default=0)
+    add("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps")
+
+    add = command.add_argument_group("fields of the protocol").add_argument
+    add("--eta", type=float, nargs="+", help="share of the pairs to train on; one or several")
+    add("--pairs", type=int, help="use the first so many (default: all of a pair folder)")
+    add("--epochs", type=int)
+    add("--max_steps", "--max-steps", type=_limit, help="a cap on the probe's steps, or none")
+    add("--repeats", type=int)
+    add("--batch_size", "--batch-size", type=int)
+    add("--lr", type=float)
+    add("--view", help="difference or stack")
+    add("--width", type=float, help="of the probe; 1 is the authors'")
+    add("--size", type=_limit, help="reduce larger images to so many pixels, or none")
+
+    add = command.add_argument_group(
+        "flags of the authors' tool",
+        "With --data_dir in place of FOLDER the protocol is `tool`, with that tool's defaults: "
+        "--input_mode concat --test_ratio 0.5 --epochs 60 --lr 0.01 --batch_size 32, one repeat.",
+    ).add_argument
+    add("--data_dir", help="the pair folder")
+    add("--result_dir", "--result-dir", help="where to save score.json and the confusion plot")
+    add("--input_mode", choices=INPUT_MODES, help="the same as --view")
+    add("--test_ratio", type=float, help="1 − eta")
+    add("--out_dim", type=int, help="the number of latents; checked against the labels")
+    add("--in_channels", type=int, help="3 for diff, 6 for concat; checked against the mode")
+    add("--workers", type=int, default=4, help="threads that decode pictures (default: 4)")
+    add("--no_gpu", action="store_const", dest="device", const="cpu", default="auto")
+    return parser
+
+
+def _limit(text: str) -> int | str:
+    return "none" if text.lower() == "none" else int(text)
+
+
+def _settings(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
+    """The protocol's name and changes, with the tool's flags put in our terms."""
+    for ours, theirs in (("folder", "data_dir"), ("eta", "test_ratio"), ("view", "input_mode")):
+        if None not in (getattr(options, ours), getattr(options, theirs)):
+            raise InputError(f"--{theirs} is another way to give the {ours}. Use one of the two.")
+    if not (options.folder or options.data_dir):
+        raise InputError("Name the folder to score: vpnb score FOLDER")
+    given = {name: getattr(options, name) for name in FIELDS}
+    changes = {name: None if v == "none" else v for name, v in given.items() if v is not None}
+    if options.input_mode:
+        changes["view"] = INPUT_MODES[options.input_mode]
+    if options.test_ratio is not None:
+        if not 0 < options.test_ratio < 1:
+            raise InputError(f"--test_ratio must lie between 0 and 1, not {options.test_ratio}.")
+        changes["eta"] = [round(1 - options.test_ratio, 12)]
+    name = options.protocol or ("tool" if options.data_dir else "quick")
+    view = resolve(name, {"view": changes["view"]} if "view" in changes else {}).view
+    if options.in_channels not in (None, CHANNELS[view]):
+        raise InputError(
+            f"--in_channels {options.in_channels} does not fit the {view} of two RGB images. It is "
+            "3 with --input_mode diff and 6 with concat, and may be left out."
+        )
+    return name, changes
+
+
+def score(options: argparse.Namespace) -> None:
+    name, changes = _settings(options)
+    check_count("--seed", options.seed, least=0)
+    folder = Path(options.folder or options.data_dir).expanduser()
+    results = Path(options.result_dir).expanduser() if options.result_dir else None
+    if results:
+        with writing(results):  # before the work, not after it
+            results.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=results).close()
+
+    etas = changes.pop("eta", [None])
+    scores = list(_measure(folder, name, etas, changes, options).values())
+    records = [asdict(score) for score in scores]
+    text = json.dumps(records if len(etas) > 1 else records[0], indent=2)
+    print(text if options.json else "\n\n".join(map(str, scores)))
+    if results:
+        from vpnb.plots.confusion import plot_confusion
+        from vpnb.plots.pictures import png
+
+        write_bytes(results / "score.json", f"{text}\n".encode())
+        for each in scores:
+            suffix = f"-{each.protocol['eta']:g}" * (len(etas) > 1)
+            write_bytes(results / f"confusion{suffix}.png", png(plot_confusion(each)))
+
+
+def _measure(
+    folder: Path, name: str, etas: list[Any], changes: dict[str, Any], options: argparse.Namespace
+) -> dict[float, Any]:
+    from vpnb.devices import pick_device
+    from vpnb.metrics import vp
+    from vpnb.metrics.pair_folder import LABELS, read_pairs
+    from vpnb.runs.folder import CONFIG
+    from vpnb.runs.run import load_run
+
+    device = pick_device(options.device)
+    if (folder / CONFIG).exists() and not (folder / LABELS).exists():
+        run = load_run(folder, device=options.device)
+        changes = changes | {"protocol": name, "seed": options.seed, "device": device}
+        return vp.vp_score(run, eta=etas, **changes)
+    pairs = read_pairs(folder, changes.get("pairs"), options.out_dim, workers=options.workers)
+    protocols = at_each(etas, name, changes | {"pairs": len(pairs.labels)})
+    return vp.score_pairs(pairs, protocols, options.seed, device)

@@ -1,0 +1,81 @@
+"""The VP metric's named protocols. docs/scoring.md says where each comes from."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any
+
+from vpnb.errors import InputError, check_count, check_names, choose
+
+VIEWS = ("difference", "stack")
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Every setting that a VP score depends on, once the pairs' source is given."""
+
+    name: str
+    pairs: int = 10_000
+    eta: float = 0.01  # the share of the pairs that the probe trains on
+    epochs: int = 200
+    max_steps: int | None = None  # training ends here, if the epochs have not ended before
+    repeats: int = 3
+    batch_size: int = 32
+    lr: float = 0.01
+    view: str = "difference"  # what the probe sees: x₁ − x₂, or both images stacked by channel
+    width: float = 1.0  # of the authors' probe
+    size: int | None = None  # larger images are reduced to this many pixels on their shorter side
+
+    def __post_init__(self) -> None:
+        # Plain Python numbers, whatever came in, so that a result can be saved as JSON.
+        for name in ("pairs", "epochs", "repeats", "batch_size", "max_steps", "size"):
+            if (value := getattr(self, name)) is not None or name not in ("max_steps", "size"):
+                check_count(name, value)
+                vars(self)[name] = int(value)
+        for name in ("eta", "lr", "width"):
+            if not (isinstance(value := getattr(self, name), Real) and 0 < float(value) < math.inf):
+                raise InputError(f"{name} must be a number above 0, not {value!r}.")
+            vars(self)[name] = float(value)
+        vars(self)["view"] = choose("view", self.view, VIEWS)
+        if not 2 <= self.training_pairs <= self.pairs - 2:
+            raise InputError(
+                f"eta = {self.eta:g} of {self.pairs:,} pairs must leave at least two to train on "
+                "and two to test on. Change eta, the share to train on, or use more pairs."
+            )
+
+    @property
+    def training_pairs(self) -> int:
+        return round(self.eta * self.pairs)
+
+
+PROTOCOLS = {
+    protocol.name: protocol
+    for protocol in (
+        Protocol("quick", max_steps=2000, width=0.25, size=32),
+        Protocol("paper"),
+        Protocol("orojar", epochs=300, lr=5e-4),
+        Protocol("tool", eta=0.5, epochs=60, repeats=1, view="stack"),
+        Protocol("smoke", pairs=200, eta=0.2, epochs=3, repeats=1, width=0.25, size=32),
+    )
+}
+FIELDS = [field.name for field in fields(Protocol)][1:]
+
+
+def resolve(name: str, changes: dict[str, Any]) -> Protocol:
+    """A named protocol with some fields changed."""
+    check_names("field of a protocol", changes, FIELDS)
+    return replace(PROTOCOLS[choose("protocol", name, PROTOCOLS)], **changes)
+
+
+def at_each(etas: list[Any], name: str, changes: dict[str, Any]) -> list[Protocol]:
+    """A protocol for each η; None is the protocol's own."""
+    if not etas:
+        raise InputError("eta must be a share of the pairs, or a list of them, not an empty list.")
+    return [resolve(name, changes | ({} if eta is None else {"eta": eta})) for eta in etas]
+
+
+def describe(record: dict[str, Any]) -> str:
+    """A recorded protocol's name, followed by whatever was changed in it."""
+    usual = vars(PROTOCOLS[record["name"]])
+    changed = [f"{key} {record[key]}" for key in FIELDS if record[key] != usual[key]]
+    return record["name"] + (f" with {', '.join(changed)}" if changed else "")

@@ -1,0 +1,77 @@
+"""The record of a VP score, and how it reads in a terminal and in a notebook."""
+
+import re
+from dataclasses import dataclass
+
+from vpnb.metrics.protocols import describe
+from vpnb.metrics.score import Score
+
+LISTED = 32  # latents that a report names
+
+
+@dataclass(frozen=True, repr=False)
+class VPScore(Score):
+    """`value` is the figure that papers report: the best test epoch, as a mean over the repeats.
+
+    It compares with others only under the same protocol, at the same `chance`, and with `dead` in
+    view. `per_dimension` and `confusion` follow the order of `latents`, and pool the best epochs.
+    """
+
+    held_out: float  # of the epoch that is best on one half of the test pairs, on the other half
+    values: list[float]  # of each repeat
+    std: float  # of those
+    best_epochs: list[int]  # of each repeat, from 1
+    chance: float
+    ceiling: float  # the most that can be expected with these dead latents
+    dead: list[int]
+    latents: list[int]  # those that were varied
+    per_dimension: list[float | None]  # None for a latent without a test pair
+    confusion: list[list[float]]  # [changed][guessed], as shares of a row
+
+    @property
+    def caption(self) -> str:
+        """What it was measured on."""
+        return ". ".join(f"{name}: {note}" for name, _, note in self._rows()[-3:])
+
+    def __str__(self) -> str:
+        lines = (f"{name:<13}{value:<7}{note}" for name, value, note in self._rows())
+        return "\n".join(lines)
+
+    def _repr_markdown_(self) -> str:
+        (name, value, note), *rows = self._rows()
+        lines = [f"| {name} | {value} | {note} |", "|:--|--:|:--|"]
+        escaped = [[re.sub(r"([\\`*_<|$\[])", r"\\\1", cell) for cell in row] for row in rows]
+        return "\n".join([*lines, *(f"| {' | '.join(row)} |" for row in escaped)])
+
+    def _details(self) -> str:
+        return (
+            f"held out {self.held_out:.3f}, {self._spread()}, chance {self.chance:.3f}, "
+            f"{len(self.dead)} of {len(self.latents)} latents dead, protocol {self._protocol()}"
+        )
+
+    def _rows(self) -> list[tuple[str, str, str]]:
+        pairs = zip(self.latents, self.per_dimension, strict=True)
+        each = [f"{latent}: {'untested' if a is None else f'{a:.2f}'}" for latent, a in pairs]
+        shape = " × ".join(map(str, self.protocol["image_shape"]))
+        return [
+            ("VP score", f"{self.value:.3f}", f"best test epoch; {self._spread()}"),
+            ("Held out", f"{self.held_out:.3f}", "epoch chosen on other pairs than those scored"),
+            ("Chance", f"{self.chance:.3f}", f"{len(self.latents)} latents"),
+            ("Ceiling", f"{self.ceiling:.3f}", f"dead latents: {_listing(self.dead) or 'none'}"),
+            ("Each latent", "", _listing(each)),
+            ("Protocol", "", f"{self._protocol()}; seed {self.protocol['seed']}"),
+            ("Pairs", "", f"{shape}, from {self.protocol['source']}"),
+            ("Scored on", "", self.protocol["hardware"]),
+        ]
+
+    def _spread(self) -> str:
+        count = len(self.values)
+        return f"deviation {self.std:.3f} over {count} repeats" if count > 1 else "one repeat"
+
+    def _protocol(self) -> str:
+        return describe(self.protocol)
+
+
+def _listing(items: list[int] | list[str]) -> str:
+    more = [f"and {len(items) - LISTED} more"] if len(items) > LISTED else []
+    return ", ".join([*map(str, items[:LISTED]), *more])
