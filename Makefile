@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: train test test-slow lab
+.PHONY: train test test-slow bench lab
 
 train: $(READY)  ## More parameters: make train ARGS="-p dataset dsprites"
 	$(BIN)/papermill notebooks/train.ipynb -p dataset 3dshapes $(ARGS)
@@ -21,6 +21,9 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest -m slow
+
+bench: $(READY)  ## Only some: make bench ARGS="quick speed"
+	$(BIN)/python -m benchmarks.vp $(ARGS)
 
 lab: $(READY)
 	$(BIN)/jupyter lab

@@ -27,6 +27,7 @@ dependencies:
   - mypy
   - pytest
   - ruff
+  - transformers>=4.45
   - types-requests
   - types-tqdm
   - pip

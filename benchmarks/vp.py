@@ -19,6 +19,7 @@ import numpy as np
 import torch
 from scipy.stats import spearmanr
 from torch import Tensor
+from torch.nn import functional as F
 
 import vpnb
 from benchmarks import plain
@@ -35,7 +36,7 @@ from vpnb.randomness import seeded
 RESULTS = Path(__file__).parent.parent / "figures/benchmarks"
 CPU = torch.device("cpu")
 SUBJECT = "cascade_vp on 3D Shapes"
-PLAIN_EPOCHS = 3
+PLAIN_EPOCHS = 2
 
 score = partial(vpnb.vp_score, latent_dim=LATENTS, device="cpu")
 
@@ -68,10 +69,15 @@ def stored(generator: Any, protocol: Protocol) -> AbstractContextManager[Store]:
     return storing(pairs, protocol.size)
 
 
+def quick() -> dict[str, Any]:
+    """`quick` with its three repeats."""
+    return {"generator": SUBJECT, **measure(GENERATORS[SUBJECT]())}
+
+
 def speed() -> dict[str, Any]:
-    """`quick` in full, and one repeat of `paper` beside the plain loop's first epochs."""
+    """One repeat of `paper`, beside the plain loop's first epochs."""
     generator, protocol = GENERATORS[SUBJECT](), resolve("paper", {})
-    quick, paper = measure(generator), measure(generator, protocol="paper", repeats=1)
+    paper = measure(generator, protocol="paper", repeats=1)
     with stored(generator, protocol) as store:
         x, y = plain.differences(store.read(torch.arange(protocol.pairs))), store.classes
     loop = plain.epochs(plain.make_probe(LATENTS), x, y, protocol.training_pairs)
@@ -80,7 +86,7 @@ def speed() -> dict[str, Any]:
     whole = protocol.epochs * each.min()  # the fastest epoch, so that the ratio is not flattered
     baseline = {"epoch_seconds": each.tolist(), "extrapolated_seconds": whole}
     ratio = whole / paper["seconds"]
-    return {"generator": SUBJECT, "quick": quick, "paper": paper, "plain": baseline, "ratio": ratio}
+    return {"generator": SUBJECT, "paper": paper, "plain": baseline, "ratio": ratio}
 
 
 def compare(generator: Any, protocol: Protocol) -> dict[str, float]:
@@ -117,11 +123,12 @@ def ranking() -> dict[str, Any]:
 
 def disk() -> dict[str, Any]:
     """40,000 pairs at 256 px, 15.7 GB, kept on the disk. A short, narrow probe shows that."""
-    short = {"pairs": 40_000, "size": None, "width": 0.0625, "epochs": 2, "repeats": 1}
-    return {"changes_to_quick": short, **measure(partial(disc, size=256), **short)}
+    short = {"pairs": 40_000, "size": None, "width": 0.0625, "epochs": 3, "repeats": 1}
+    large = measure(lambda z: F.interpolate(disc(z, 32), 256), **short)
+    return {"changes_to_quick": short, **large}
 
 
-BENCHMARKS = {run.__name__: run for run in (speed, agreement, ranking, disk)}
+BENCHMARKS = {run.__name__: run for run in (quick, speed, agreement, ranking, disk)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

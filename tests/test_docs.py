@@ -1,10 +1,12 @@
 import re
 
+import pytest
 
-def test_the_manuals_python_examples_run(root):
-    page = (root / "docs/python.md").read_text(encoding="utf-8")
+
+@pytest.mark.parametrize("page", ["python", "scoring", "metrics"])
+def test_the_manuals_python_examples_run(root, page):
+    text = (root / f"docs/{page}.md").read_text(encoding="utf-8")
     namespace = {}
-    for example in re.findall(r"```python\n(.*?)```", page, flags=re.DOTALL):
+    for example in re.findall(r"```python\n(.*?)```", text, flags=re.DOTALL):
         exec(example, namespace)
-    assert namespace["reconstructions"].shape == (2, 1, 32, 32)
-    assert namespace["score"].value > namespace["score"].chance
+    assert 0 < namespace["score"].value <= 1

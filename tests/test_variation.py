@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from vpnb import InputError, VPLoss
-from vpnb.variation import VIEWS, shift_one
+from vpnb.variation import VIEWS, redraw_one, shift_one
 
 
 def rng(seed=0):
@@ -24,8 +24,8 @@ def painter(latent_dim, shape):
 @given(st.integers(1, 20), st.integers(1, 12), st.integers(0, 99))
 def test_pairs_differ_in_their_dimension_alone(count, latent_dim, seed):
     z = torch.randn(count, latent_dim, generator=rng(seed))
-    first, second, dimension = shift_one(z, 2, rng(seed))
-    assert torch.equal(first != second, torch.eye(latent_dim, dtype=torch.bool)[dimension])
+    for first, second, dimension in (shift_one(z, 2, rng(seed)), redraw_one(z, -z, rng(seed))):
+        assert torch.equal(first != second, torch.eye(latent_dim, dtype=torch.bool)[dimension])
 
 
 def test_the_dimension_is_uniform_over_the_mask_and_the_step_has_its_scale():

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from vpnb.errors import InputError as InputError
     from vpnb.metrics.dci import dci as dci
     from vpnb.metrics.factorvae import factorvae_score as factorvae_score
+    from vpnb.metrics.frechet import frechet_distance as frechet_distance
     from vpnb.metrics.mig import mig as mig
     from vpnb.metrics.pair_folder import write_pairs as write_pairs
     from vpnb.metrics.vp import vp_score as vp_score
@@ -29,6 +30,7 @@ _HOMES = {
     "VPLoss": "variation",
     "dci": "metrics.dci",
     "factorvae_score": "metrics.factorvae",
+    "frechet_distance": "metrics.frechet",
     "grid_dataset": "data.grid",
     "load_dataset": "data.load",
     "load_run": "runs.run",

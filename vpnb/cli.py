@@ -1,18 +1,14 @@
 """The `vpnb` command. It imports torch only once its arguments are understood."""
 
 import argparse
-import json
 import sys
-import tempfile
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from vpnb import __version__, progress
 from vpnb.errors import InputError, VpnbError, check_count
-from vpnb.files import write_bytes, writing
 from vpnb.metrics.protocols import FIELDS, PROTOCOLS, at_each, resolve
 
 INPUT_MODES = {"diff": "difference", "concat": "stack"}
@@ -106,42 +102,24 @@ def _settings(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
 def score(options: argparse.Namespace) -> None:
     name, changes = _settings(options)
     check_count("--seed", options.seed, least=0)
-    folder = Path(options.folder or options.data_dir).expanduser()
-    results = Path(options.result_dir).expanduser() if options.result_dir else None
-    if results:
-        with writing(results):  # before the work, not after it
-            results.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=results).close()
 
-    etas = changes.pop("eta", [None])
-    scores = list(_measure(folder, name, etas, changes, options).values())
-    records = [asdict(score) for score in scores]
-    text = json.dumps(records if len(etas) > 1 else records[0], indent=2)
-    print(text if options.json else "\n\n".join(map(str, scores)))
-    if results:
-        from vpnb.plots.confusion import plot_confusion
-        from vpnb.plots.pictures import png
-
-        write_bytes(results / "score.json", f"{text}\n".encode())
-        for each in scores:
-            suffix = f"-{each.protocol['eta']:g}" * (len(etas) > 1)
-            write_bytes(results / f"confusion{suffix}.png", png(plot_confusion(each)))
-
-
-def _measure(
-    folder: Path, name: str, etas: list[Any], changes: dict[str, Any], options: argparse.Namespace
-) -> dict[float, Any]:
+    from vpnb import reports
     from vpnb.devices import pick_device
-    from vpnb.metrics import vp
-    from vpnb.metrics.pair_folder import LABELS, read_pairs
-    from vpnb.runs.folder import CONFIG
-    from vpnb.runs.run import load_run
+    from vpnb.metrics.pair_folder import read_pairs
+    from vpnb.metrics.vp import score_pairs, vp_score
 
-    device = pick_device(options.device)
-    if (folder / CONFIG).exists() and not (folder / LABELS).exists():
-        run = load_run(folder, device=options.device)
-        changes = changes | {"protocol": name, "seed": options.seed, "device": device}
-        return vp.vp_score(run, eta=etas, **changes)
-    pairs = read_pairs(folder, changes.get("pairs"), options.out_dim, workers=options.workers)
-    protocols = at_each(etas, name, changes | {"pairs": len(pairs.labels)})
-    return vp.score_pairs(pairs, protocols, options.seed, device)
+    folder = Path(options.folder or options.data_dir).expanduser()
+    device, etas = pick_device(options.device), changes.pop("eta", [None])
+    results = options.result_dir and reports.prepare(Path(options.result_dir).expanduser())
+    if run := reports.open_run(folder, options.device):
+        by_eta = vp_score(
+            run, protocol=name, eta=[*etas], seed=options.seed, device=device, **changes
+        )
+    else:
+        pairs = read_pairs(folder, options.pairs, options.out_dim, workers=options.workers)
+        protocols = at_each(etas, name, changes | {"pairs": len(pairs.labels)})
+        by_eta = score_pairs(pairs, protocols, options.seed, device)
+    scores = [*by_eta.values()]
+    print(reports.as_json(scores) if options.json else "\n\n".join(map(str, scores)))
+    if results:
+        reports.save(scores, results)

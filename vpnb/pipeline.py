@@ -1,12 +1,15 @@
 """The whole job, as train.ipynb does it a cell at a time: train, score and draw."""
 
-from collections.abc import Iterator
+import math
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
 from vpnb import progress
 from vpnb.data.dataset import Dataset
@@ -14,19 +17,23 @@ from vpnb.errors import InputError
 from vpnb.files import write_bytes, write_json
 from vpnb.metrics.dci import dci
 from vpnb.metrics.factorvae import factorvae_score
+from vpnb.metrics.frechet import frechet_distance
 from vpnb.metrics.mig import mig
 from vpnb.metrics.score import Score
 from vpnb.metrics.vp import vp_score
+from vpnb.models.gan import GAN, prior
 from vpnb.plots import pictures, traversals
 from vpnb.plots.curves import curves
+from vpnb.runs import fit as fitting
 from vpnb.runs.config import Config
-from vpnb.runs.fit import fit, open_data
-from vpnb.runs.folder import ANIMATION, CURVES, GRID, RECONSTRUCTIONS, SCORES
+from vpnb.runs.fit import open_data
+from vpnb.runs.folder import ANIMATION, CURVES, GRID, RECONSTRUCTIONS, SAMPLES, SCORES, Log
 from vpnb.runs.places import brief
 from vpnb.runs.recipes import SCORING
 from vpnb.runs.run import Run
 
 PICTURES = (CURVES, RECONSTRUCTIONS, GRID, ANIMATION)
+PREVIEW_SECONDS = 20
 
 
 def train(config: Config) -> Run:
@@ -41,20 +48,44 @@ def train(config: Config) -> Run:
     return run
 
 
+def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = None) -> Run:
+    """Train. A GAN's samples.png follows its progress, always from the same codes."""
+    drawn_at = -math.inf
+
+    @torch.no_grad()
+    def preview(model: GAN, step: int) -> None:
+        nonlocal drawn_at
+        if time.monotonic() - drawn_at > PREVIEW_SECONDS or step == config.steps:
+            codes = prior(
+                30, model.latent_dim, torch.Generator().manual_seed(0), torch.device("cpu")
+            )
+            strips = model.generate(codes.to(model.generator.constant.device)).split(10)
+            sheet = pictures.contact_sheet([("samples", ""), ("", ""), ("", "")], strips)
+            caption = f"{config.model} on {data}; {config.budget} budget, seed {config.seed}"
+            sheet = pictures.with_caption(sheet, f"{caption}; step {step:,} of {config.steps:,}")
+            write_bytes(config.folder / SAMPLES, pictures.png(sheet))
+            drawn_at = time.monotonic()
+
+    return fitting.fit(config, data, watch, preview)
+
+
 def score(run: Run, data: Dataset, metrics: str) -> dict[str, Any]:
     """Add the metrics named to the run's scores, at its budget's protocols, and return them all."""
     for name in metrics.split(","):
         if name != "none" and name not in run.scores:
             with _writing(run):
-                result = _measure(name, run, data)
-                write_json(run.folder / SCORES, run.scores | {name: asdict(result)})
+                result = asdict(_measure(name, run, data))
+                result |= {"failure": run.failure} if run.failure else {}
+                write_json(run.folder / SCORES, run.scores | {name: result})
     return run.scores
 
 
 def _measure(name: str, run: Run, data: Dataset) -> Score:
-    options = SCORING[run.config.budget][name]
+    options = SCORING[run.config.budget].get(name, {})
     if name == "vp":
-        return vp_score(run, **options)
+        return vp_score(run, device=run.device, **options)
+    if name == "fd_dinov2":
+        return frechet_distance(run, data, device=run.device, **options)
     supervised: Any = {"factorvae": factorvae_score, "mig": mig, "dci": dci}[name]
     return supervised(run, data, **options)
 
@@ -66,7 +97,7 @@ def draw(run: Run, data: Dataset) -> None:
     images = data.images(np.random.default_rng(0).integers(len(data), size=32))
     codes = run.encode(images)
     stored = run.scores.get("mig", {}).get("information")
-    shares = np.array(stored or mig(run, data, **SCORING[run.config.budget]["mig"]).information)
+    shares = np.array(stored or asdict(_measure("mig", run, data))["information"])
     rows = traversals.rank_rows(run.generate, codes, shares, data.factor_names, run.categories)
     typical = codes[codes[:, : run.latent_dim].norm(dim=1).argsort()]
     strips = [images[:10], run.generate(codes[:10])]

@@ -41,6 +41,12 @@ def shift_one(
     return Variation(z, z.scatter_add(1, dimension[:, None], step), dimension)
 
 
+def redraw_one(z: Tensor, other: Tensor, rng: torch.Generator | None = None) -> Variation:
+    """Take one dimension of each code, chosen uniformly, from another draw of the prior."""
+    dimension = torch.randint(z.shape[1], (len(z), 1), generator=rng, device=z.device)
+    return Variation(z, z.scatter(1, dimension, other.gather(1, dimension)), dimension[:, 0])
+
+
 class VPLoss(nn.Module):
     """The VP loss, with the recognizer that it trains. Give its parameters to your optimizer.
 
@@ -80,7 +86,7 @@ class VPLoss(nn.Module):
         self.latent_dim, self.image_shape = latent_dim, tuple(image_shape)
         self.scale, self.view, self.noise = scale, choose("view", view, VIEWS), noise
         channels, height, width = image_shape
-        seen = (channels * (2 if self.view == "stack" else 1), height, width)
+        self.seen_shape = seen = (channels * (2 if self.view == "stack" else 1), height, width)
         self.recognizer = ConvNet(seen, latent_dim) if recognizer is None else recognizer
 
     def forward(
@@ -112,7 +118,13 @@ class VPLoss(nn.Module):
             if image.shape != (len(z), *self.image_shape):
                 wanted, found = (len(z), *self.image_shape), tuple(image.shape)
                 raise InputError(f"By z and image_shape the images must be {wanted}, not {found}.")
-        seen = torch.cat(images, dim=1) if self.view == "stack" else images[0] - images[1]
+        return self.recognize(*images, pairs.dimension, rng)
+
+    def recognize(
+        self, first: Tensor, second: Tensor, dimension: Tensor, rng: torch.Generator | None = None
+    ) -> Tensor:
+        """The same loss, of pairs of images that are made already."""
+        seen = torch.cat([first, second], dim=1) if self.view == "stack" else first - second
         if self.noise:
             seen = seen + self.noise * torch.randn(seen.shape, generator=rng, device=seen.device)
-        return F.cross_entropy(self.recognizer(seen), pairs.dimension)
+        return F.cross_entropy(self.recognizer(seen), dimension)

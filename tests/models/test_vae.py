@@ -6,14 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.distributions import Bernoulli, Normal
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 from vpnb import Config, VPLoss, load_dataset
 from vpnb.models import vae_trainer
 from vpnb.models.vae import CROWDING, assign, kl_divergence, reconstruction_loss
 from vpnb.runs.build import build_trainer
-from vpnb.runs.recipes import MODELS
+from vpnb.runs.recipes import VAES
 
 
 def start(config, device="cpu"):
@@ -91,27 +89,20 @@ def test_the_code_of_an_image_has_the_category_that_draws_it_best(tiny):
 
 
 @pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", VAES)
 def test_every_paper_model_learns_from_a_step(dataset, model):
     trainer, images = start(Config(dataset=dataset, model=model, budget="paper", lr=1e-5))
     before, after = (trainer.step(images, step, rng())["loss"] for step in (200_001, 200_002))
     assert after < before
 
 
-class OneDevice(TorchDispatchMode):
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        tensors = [t for t in tree_leaves((args, kwargs)) if isinstance(t, torch.Tensor) and t.ndim]
-        assert len({t.device for t in tensors}) <= 1, f"{function} mixes devices"
-        return function(*args, **kwargs or {})
-
-
 @pytest.mark.parametrize("budget", ["smoke", "paper"])
-def test_the_loss_makes_no_tensor_on_another_device(budget, monkeypatch):
+def test_the_loss_makes_no_tensor_on_another_device(budget, monkeypatch, one_device):
     monkeypatch.setattr(vae_trainer, "assign", lambda costs: costs.argmin(1))  # meta has no values
     config = Config(budget=budget, centre=False)
     trainer, images = start(config, "meta")
     images = images.to("meta")
-    with OneDevice():
+    with one_device:
         loss = trainer.losses(images, trainer.schedule.at(config.steps - 1), rng())["loss"]
         loss.backward()
         drawn = trainer.model.generate(trainer.model.encode(images))

@@ -1,5 +1,6 @@
 """The real papermill command, on the real notebook."""
 
+import json
 import os
 import pty
 import shutil
@@ -15,6 +16,7 @@ import nbformat
 import pytest
 from papermill.cli import papermill
 
+from vpnb import load_run, write_pairs
 from vpnb.notebook import launch
 from vpnb.runs.folder import RunFolder
 
@@ -98,6 +100,26 @@ def test_a_signal_to_papermill_saves_a_checkpoint(tmp_path, number):
     assert "Traceback" not in said
     assert process.returncode != 0
     assert 0 < RunFolder(tmp_path / "run").position()[0] < 20_000
+
+
+def test_a_gan_trains_through_the_same_notebook_and_shows_its_samples(tmp_path):
+    done = piped(*COMMAND, "gan.ipynb", *SMOKE, "-p", "model", "vpgan", "-p", "metrics", "none")
+    assert done.returncode == 0, done.stderr
+    (cell,) = (c for c in nbformat.read("gan.ipynb", 4).cells if "LiveCurves" in c.source)
+    assert ["image/png" in output.data for output in cell.outputs] == [True, True]
+
+
+@pytest.mark.parametrize("kind", ["run", "pairs"])
+def test_the_score_notebook_scores_a_folder(root, kind):
+    folder = root / "tests/fixtures/format-1"
+    if kind == "pairs":
+        folder = write_pairs(load_run(folder), "pairs", pairs=100)
+    given = {"folder": str(folder), "protocol": "smoke", "eta": "0.2,0.5", "out": "report"}
+    done = piped(COMMAND[0], root / "notebooks/score.ipynb", "-y", json.dumps(given))
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("Held out") == 2
+    saved = json.loads(Path("report/score.json").read_text())
+    assert [score["protocol"]["eta"] for score in saved] == [0.2, 0.5]
 
 
 def test_an_output_path_is_respected_and_python_m_works(tmp_path):

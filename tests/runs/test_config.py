@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from vpnb import Config, InputError
+from vpnb.nn.layouts import parse
 from vpnb.runs.parameters import assigned
 from vpnb.runs.recipes import BUDGETS, MODELS
 
@@ -54,6 +55,11 @@ def test_values_are_understood_as_people_type_them():
         ({"size": 48}, "power of two"),
         ({"centre": "maybe"}, "true or false"),
         ({"out": 7}, "-r instead of -p"),
+        ({"model": "vpgan", "beta_low": 1}, "a setting of the VAEs, not of vpgan"),
+        ({"layers": "table13"}, "a setting of the GANs"),
+        ({"model": "vpgan", "latent_split": "2,2", "latent_dim": 5}, "adds up to 4"),
+        ({"model": "vpgan", "latent_split": [1] * 9}, "9 groups"),
+        ({"model": "vpgan", "latent_split": "2,0"}, "Each value of latent_split"),
         ({"processes": 2}, "processes must be 1"),
         ({"latent_dim": 2, "colour_latents": 2}, "must be above colour_latents"),
     ],
@@ -61,6 +67,23 @@ def test_values_are_understood_as_people_type_them():
 def test_a_mistake_gets_its_cause(given, cause):
     with pytest.raises(InputError, match=cause):
         Config(**given)
+
+
+@pytest.mark.parametrize(
+    ("given", "split"),
+    [
+        ({"layers": "Table14"}, (10, 10, 5, 5)),
+        ({"layers": "table14", "latent_dim": 12}, (4, 4, 2, 2)),
+        ({"layers": "table14", "latent_dim": 1}, (1,)),
+        ({"layers": "u8, m3:8, n8x2"}, (3,)),
+        ({"latent_split": "5 + 5 + 3"}, (5, 5, 3)),
+        ({"latent_split": 7}, (7,)),
+    ],
+)
+def test_a_gans_latents_follow_whichever_setting_is_given(given, split):
+    config = Config(model="vpgan", **given)
+    assert (config.latent_split, config.latent_dim) == (split, sum(split))
+    assert replace(config, seed=1).generator_layers() == config.generator_layers()
 
 
 def test_the_folder_is_named_after_what_is_learnt(tmp_path):
@@ -105,8 +128,13 @@ def test_the_notebook_and_the_manual_have_every_parameter(root):
 
 def test_each_params_file_is_an_experiment_of_the_paper(root):
     paths = list((root / "params").glob("*.yaml"))
-    assert len(paths) == 6
+    assert len(paths) == 14
     for path in paths:
-        config = Config(**yaml.safe_load(path.read_text(encoding="utf-8")))
-        assert config == Config(dataset=config.dataset, model=config.model, budget="paper")
-        assert path.stem == f"{config.dataset}-{config.model}"
+        given = yaml.safe_load(path.read_text(encoding="utf-8"))
+        assert path.stem == f"{given['dataset']}-{given['model']}"
+        if given["dataset"] in ("celeba", "3dchairs"):  # which vpnb cannot load
+            config = Config(**given | {"dataset": "3dshapes"})
+            assert config.generator_layers() == parse(given["layers"])
+        else:
+            assert Config(**given) == Config(**{name: given[name] for name in NAMES[:3]})
+        assert given["budget"] == "paper"

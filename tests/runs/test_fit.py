@@ -35,15 +35,32 @@ def interrupt(config, step):
         fit(config, open_data(config), watch)
 
 
-@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
-def test_ctrl_c_saves_and_resuming_equals_not_stopping(tiny, tmp_path, dataset):
-    config, straight = tiny(dataset=dataset, decay_share=0.5), tmp_path / "straight"
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"dataset": "dsprites"},
+        {"dataset": "3dshapes"},
+        {
+            "model": "vpgan",
+            "layers": "U8 M2:8 N8 U8 M2:8",
+            "critic": "residual",
+            "vp_view": "stack",
+        },
+        {"model": "infogan"},
+    ],
+)
+def test_ctrl_c_saves_and_resuming_equals_not_stopping(tiny, tmp_path, changes):
+    config, straight = tiny(**changes, decay_share=0.5), tmp_path / "straight"
     for step in (3, 8, 12):
         interrupt(config, step)
         assert RunFolder(config.folder).position()[0] == step
     with pytest.raises(InputError, match="stopped at step 12 of 12"):
         load_run(config.folder)
     assert weights(config) == weights(replace(config, out=straight))
+    states = [
+        RunFolder(f).load_tensors("checkpoint.safetensors") for f in (config.folder, straight)
+    ]
+    torch.testing.assert_close(*states, rtol=0, atol=0)
     logs = [[row | {"seconds": 0} for row in RunFolder(f).log()] for f in (config.folder, straight)]
     assert logs[0] == logs[1]
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -149,6 +166,7 @@ def test_more_steps_continue_a_run_whose_schedule_is_constant(tiny, tmp_path, ca
     [
         ({"lr": 0.5, "seed": 4}, r"seed: 0 there, 4 here\n  lr: \S+ there, 0.5 here"),
         ({"source": "official"}, "source: rendered there, official here"),
+        ({"model": "vpgan"}, "model: cascade_vp there, vpgan here"),
         ({"steps": 6}, "cannot be shortened"),
         ({"steps": 24}, "scales its schedule"),
     ],

@@ -49,7 +49,7 @@ def generate_pairs(
     if options.get("latent_dim") is None:
         options["latent_dim"] = getattr(owner(model), "latent_dim", None)
     functions = generate, options.get("prior"), options.get("walk")
-    low, high = _bounds(value_range)
+    low, high = bounds(value_range)
     with evaluating(*functions), seeded(seed):
         sampling = Sampling(**options)
         varied = torch.tensor(subset("latents", latents, sampling.ways))
@@ -65,7 +65,7 @@ def generate_pairs(
                 for z in sampling.draw(which, device):
                     with seeded(seed, index, 2):  # both images get the same noise, if there is any
                         output = generate(placed(z, generate, device))
-                    images.append(_pixels(output, len(z), low, high))
+                    images.append(pixels(output, len(z), low, high))
             shapes |= {tuple(image.shape[1:]) for image in images}
             if len(shapes) > 1:
                 raise InputError(f"The generator's images must have one shape, not {shapes}.")
@@ -76,7 +76,7 @@ def generate_pairs(
     return Pairs(labels, sampling.ways, batches(), record)
 
 
-def _bounds(value_range: Any) -> tuple[float, float]:
+def bounds(value_range: Any) -> tuple[float, float]:
     try:
         low, high = map(float, value_range)
     except (TypeError, ValueError):
@@ -86,7 +86,7 @@ def _bounds(value_range: Any) -> tuple[float, float]:
     return low, high
 
 
-def _pixels(output: Any, count: int, low: float, high: float) -> Tensor:
+def pixels(output: Any, count: int, low: float, high: float) -> Tensor:
     """Images rounded to 8 bits, as in the authors' files, so that fainter changes do not count."""
     images = as_tensor(output, "The generator must return images").cpu().float()
     shape = tuple(images.shape)

@@ -50,7 +50,7 @@ class Sampling:
             if self.latent_dim is None:
                 vars(self)["latent_dim"] = self.directions.shape[-1]
         if self.latent_dim is None and self.prior is not None:
-            vars(self)["latent_dim"] = self._codes(2).shape[-1]
+            vars(self)["latent_dim"] = self.codes(2).shape[-1]
         if self.latent_dim is None:
             raise InputError("latent_dim must be given: it is the K of the codes (N, K).")
         check_count("latent_dim", self.latent_dim)
@@ -72,12 +72,12 @@ class Sampling:
 
     def draw(self, which: Tensor, device: torch.device | None) -> tuple[Tensor, Tensor]:
         """A pair of codes for each of the axes, directions or paths in `which` (N,)."""
-        z = self._codes(len(which))
+        z = self.codes(len(which))
         if self.walk is None and self.directions is None:
             if z.ndim != 2:
                 raise InputError(f"The prior must give codes (N, K), not {tuple(z.shape)}.")
             chosen = which[:, None] == torch.arange(self.ways)
-            return z, self._codes(len(z)).where(chosen.to(z.device), z)
+            return z, self.codes(len(z)).where(chosen.to(z.device), z)
         step = torch.sub(*_uniform(2, len(z)))
         if self.walk is not None:
             z = placed(z, self.walk, device)
@@ -95,7 +95,7 @@ class Sampling:
             )
         return z, z + shift.reshape(len(z), *[1] * (z.ndim - shift.ndim), *shift.shape[1:])
 
-    def _codes(self, count: int) -> Tensor:
+    def codes(self, count: int) -> Tensor:
         known: list[Any] = [] if self.latent_dim is None else [self.latent_dim]
         if self.prior is None:
             return _uniform(count, *known)

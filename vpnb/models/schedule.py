@@ -9,6 +9,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
+def decayed(lr: float, step: int, steps: int, share: float) -> float:
+    """A constant rate, which falls linearly to zero over the last `share` of the steps."""
+    left, decay = steps - step, share * steps
+    return lr * left / decay if left < decay else lr
+
+
 class Stage(NamedTuple):
     released: int  # this many latents, from the first, are no longer held
     discrete: bool
@@ -51,8 +57,7 @@ class Schedule:
         stage = stages[step * (len(stages) - 1) // cascade if step < cascade else -1]
         held = self.latent_dim - stage.released
         betas = (self._released_beta(step),) * stage.released + (self.beta_high,) * held
-        left, decay = self.steps - step, self.decay_share * self.steps
-        return Moment(stage, betas, self.lr * left / decay if left < decay else self.lr)
+        return Moment(stage, betas, decayed(self.lr, step, self.steps, self.decay_share))
 
     def _released_beta(self, step: int) -> float:
         """β_low, or a geometric path through its values, spaced evenly over the run."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from vpnb.models import adam
 from vpnb.models.schedule import Moment, Schedule
 from vpnb.models.vae import VAE, assign, kl_divergence, reconstruction_loss
 from vpnb.variation import VPLoss
@@ -80,18 +81,7 @@ class VAETrainer:
         return {name: value.detach() for name, value in losses.items()}
 
     def state(self) -> dict[str, Tensor]:
-        moments = {
-            f"adam.{key}.{name}": value
-            for name, parameter in self.networks.named_parameters()
-            for key, value in self.optimizer.state[parameter].items()
-        }
-        return self.networks.state_dict() | moments
+        return adam.state(self.networks, self.optimizer)
 
     def load_state(self, state: dict[str, Tensor]) -> None:
-        self.networks.load_state_dict({k: v for k, v in state.items() if not k.startswith("adam.")})
-        for name, parameter in self.networks.named_parameters():
-            # Fused Adam pairs elements by their place in memory, so layouts must match.
-            self.optimizer.state[parameter] = {
-                key: torch.empty_like(parameter).copy_(state[f"adam.{key}.{name}"])
-                for key in ("exp_avg", "exp_avg_sq")
-            } | {"step": state[f"adam.step.{name}"].to(parameter.device)}
+        adam.load_state(state, self.networks, self.optimizer)

@@ -11,6 +11,8 @@ from vpnb.plots.pictures import drawn
 TITLES = {
     "reconstruction": "Reconstruction loss (nats)",
     "kl": "KL of each latent (nats)",
+    "adversarial": "Adversarial losses",
+    "info": "InfoGAN loss (nats)",
     "vp": "VP loss (nats)",
 }
 
@@ -19,7 +21,7 @@ def curves(log: Sequence[Mapping[str, float]], steps: int) -> Image.Image:
     """A panel for each part of the loss. Keys such as `kl_0` and `kl_1` share one."""
     logged = log[0] if log else {}
     panels = {part: [key for key in logged if key.split("_")[0] == part] for part in TITLES}
-    panels = {part: keys for part, keys in panels.items() if keys or not log}
+    panels = {part: keys for part, keys in panels.items() if keys} or {"vp": []}
     figure = Figure(figsize=(3.3 * len(panels), 2.7), dpi=90, layout="constrained")
     for axes, (part, keys) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True

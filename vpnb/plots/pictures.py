@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from torch import Tensor
 
 INK, FAINT = "#1f2328", "#6e7781"
@@ -21,10 +21,11 @@ def font(size: int) -> ImageFont.FreeTypeFont:
 
 
 def tile(image: Tensor, side: int = TILE) -> Image.Image:
-    """One square image (C, H, W) in [0, 1], scaled without smoothing."""
+    """One image (C, H, W) in [0, 1], centred on a square. It is enlarged without smoothing."""
     pixels = (255 * image.detach().cpu().clamp(0, 1)).round().expand(3, -1, -1).permute(1, 2, 0)
     picture = Image.fromarray(pixels.numpy().astype(np.uint8))
-    return picture.resize((side, side), Image.Resampling.NEAREST)
+    method = Image.Resampling.BOX if max(picture.size) > side else Image.Resampling.NEAREST
+    return ImageOps.pad(picture, (side, side), method, "white")
 
 
 def contact_sheet(labels: Sequence[tuple[str, str]], strips: Sequence[Tensor]) -> Image.Image:

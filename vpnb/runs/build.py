@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -9,22 +10,33 @@ from torch import nn
 
 from vpnb.data.catalog import CATALOG
 from vpnb.data.dataset import Dataset
+from vpnb.models.gan import GAN
+from vpnb.models.gan_trainer import GANSettings, GANTrainer
 from vpnb.models.schedule import Schedule
 from vpnb.models.vae import VAE
 from vpnb.models.vae_trainer import VAETrainer, VPTerm
 from vpnb.nn.conv import ConvNet
+from vpnb.nn.critics import CRITICS
+from vpnb.nn.style import StyleGenerator
 from vpnb.randomness import seeded
 from vpnb.runs.config import Config
+from vpnb.runs.recipes import GANS
 from vpnb.variation import VPLoss
 
 ACTIVATIONS = {"relu": nn.ReLU, "silu": nn.SiLU}
 MEAN_IMAGES = 512
+GROUP = 4  # images whose deviation the discriminator sees
+GAN_STEP = 6.0  # the deviation of δ
 
 
-def build_model(config: Config) -> VAE:
+def build_model(config: Config) -> VAE | GAN:
+    shape = (CATALOG[config.dataset].channels, config.size, config.size)
     with seeded(config.seed):
+        if config.model in GANS:
+            generator = StyleGenerator(config.generator_layers(), shape[0], config.width)
+            return GAN(generator, ConvNet(shape, config.latent_dim, config.width), shape)
         return VAE(
-            (CATALOG[config.dataset].channels, config.size, config.size),
+            shape,
             latent_dim=config.latent_dim,
             categories=config.categories,
             colour_latents=config.colour_latents,
@@ -33,18 +45,40 @@ def build_model(config: Config) -> VAE:
         )
 
 
-def build_schedule(config: Config) -> Schedule:
-    return Schedule(**{field.name: getattr(config, field.name) for field in fields(Schedule)})
+def build_schedule(config: Config) -> Schedule | GANSettings:
+    kind = GANSettings if config.model in GANS else Schedule
+    return kind(**{field.name: getattr(config, field.name) for field in fields(kind)})
 
 
-def build_trainer(config: Config, data: Dataset, device: torch.device) -> VAETrainer:
-    model = build_model(config)
+def build_trainer(config: Config, data: Dataset, device: torch.device) -> VAETrainer | GANTrainer:
+    model, schedule = build_model(config), cast(Any, build_schedule(config))
+    if isinstance(model, GAN):
+        return GANTrainer(model, *_critics(config, data), schedule, device)
     if config.centre:
         model.centre_on(
             data.images(np.random.default_rng(config.seed).integers(len(data), size=MEAN_IMAGES))
         )
     vp = _vp_term(config, data) if config.vp_weight else None
-    return VAETrainer(model, build_schedule(config), vp, config.weight_decay, device)
+    return VAETrainer(model, schedule, vp, config.weight_decay, device)
+
+
+def _critics(config: Config, data: Dataset) -> tuple[nn.Module, VPLoss | None]:
+    """The discriminator, with InfoGAN's branch, and the VP loss."""
+    make, count, (channels, *sides) = CRITICS[config.critic], config.latent_dim, data.shape
+    # Real and generated images share a pass, so a group must not run from one batch into the next.
+    group = math.gcd(GROUP, config.batch_size)
+    with seeded(config.seed, 1):
+        outputs = 1 + 2 * count * bool(config.info_weight)
+        discriminator = make(data.shape, outputs, config.critic_width, group)
+    if not config.vp_weight:
+        return discriminator, None
+    seen = (channels * (2 if config.vp_view == "stack" else 1), sides[0], sides[1])
+    with seeded(config.seed, 2):
+        recognizer = make(seen, count, config.vp_width, group)
+    options: dict[str, Any] = {"view": config.vp_view, "noise": config.vp_noise}
+    return discriminator, VPLoss(
+        count, data.shape, scale=GAN_STEP, recognizer=recognizer, **options
+    )
 
 
 def _vp_term(config: Config, data: Dataset) -> VPTerm:

@@ -8,10 +8,20 @@ from typing import Any, Self
 
 from vpnb.data.catalog import SOURCES, lookup
 from vpnb.errors import InputError
+from vpnb.nn import layouts
 from vpnb.runs import values
 from vpnb.runs.parameters import check_parameters, gather
 from vpnb.runs.places import locate, runs_folder
-from vpnb.runs.recipes import BUDGETS, METRICS, MODELS, USUAL_METRICS, Settings, recipe
+from vpnb.runs.recipes import (
+    BUDGETS,
+    GANS,
+    METRICS,
+    MODELS,
+    USUAL_METRICS,
+    Settings,
+    recipe,
+    split_latents,
+)
 from vpnb.runs.values import count, number, one_of
 
 NAMING = ("dataset", "model", "budget", "seed")
@@ -26,7 +36,8 @@ def _parameter(check: values.Check, default: object = None) -> Any:
 class Config:
     """The parameters of train.ipynb, which docs/parameters.md describes.
 
-    One that is left out, or None, takes its default or the budget's value.
+    One that is left out, or None, takes its default or the budget's value. The settings of the
+    other family of models stay None.
     """
 
     dataset: str = _parameter(lambda _, name: lookup(name).name, "3dshapes")
@@ -61,27 +72,57 @@ class Config:
     discrete_after: int = _parameter(count(0))
     cascade_share: float = _parameter(number(0, 0.95))
 
+    layers: str = _parameter(values.layers)
+    latent_split: tuple[int, ...] = _parameter(values.counts)
+    critic: str = _parameter(one_of(("residual", "strided")))
+    critic_width: float = _parameter(number(0, 16, strict=True))
+    r1_weight: float = _parameter(number())
+    average_images: int = _parameter(count())
+    info_weight: float = _parameter(number())
+    encoder_steps: int = _parameter(count())
+    encoder_noise: float = _parameter(number())
+
     vp_weight: float = _parameter(number())
     vp_pairs: int = _parameter(count())
     vp_width: float = _parameter(number(0, 16, strict=True))
     vp_noise: float = _parameter(number())
     vp_released: bool = _parameter(values.flag)
     vp_logits: bool = _parameter(values.flag)
+    vp_view: str = _parameter(one_of(("difference", "stack")))
+    vp_redraw: bool = _parameter(values.flag)
 
     def __init__(self, **given: Any) -> None:
         known = {parameter.name: parameter for parameter in fields(self)}
         check_parameters(given, known)
         clean = {k: known[k].metadata["check"](k, v) for k, v in given.items() if v is not None}
         basics: Settings = {name: parameter.default for name, parameter in known.items()} | clean
-        vars(self).update(basics | recipe(*(basics[name] for name in NAMING[:3])) | clean)
+        usual = recipe(*(basics[name] for name in NAMING[:3]))
+        vars(self).update(basics | usual | clean)
 
+        if foreign := [k for k in clean if k not in (*usual, *NAMING, *INCIDENTAL, "source")]:
+            family = "VAEs" if self.model in GANS else "GANs"
+            raise InputError(f"{foreign[0]} is a setting of the {family}, not of {self.model}.")
         if self.processes > 1:
             raise InputError("processes must be 1: vpnb trains a run in one process.")
-        if self.colour_latents >= self.latent_dim:
+        if self.model in GANS:
+            self._settle_latents(clean.get("latent_dim"), clean.get("latent_split"))
+        elif self.colour_latents >= self.latent_dim:
             raise InputError(
                 f"latent_dim ({self.latent_dim}) must be above colour_latents "
                 f"({self.colour_latents}), or no latent is left for the layout. Change either."
             )
+
+    def _settle_latents(self, total: int | None, split: tuple[int, ...] | None) -> None:
+        """Whichever of layers, latent_dim and latent_split is given decides the others."""
+        if split and total not in (None, sum(split)):
+            raise InputError(f"latent_split adds up to {sum(split)}, but latent_dim is {total}.")
+        own = {"latent_dim": sum(split), "latent_split": split} if split else {}
+        vars(self).update(split_latents(self.layers, total) | own)
+        self.generator_layers()
+
+    def generator_layers(self) -> list[layouts.Layer]:
+        """A GAN's layers, fitted to its latents and its size."""
+        return layouts.arrange(layouts.parse(self.layers), self.latent_split, self.size)
 
     @classmethod
     def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
@@ -100,7 +141,7 @@ class Config:
 
     def settings(self) -> Settings:
         """Everything that decides what is learnt."""
-        return {name: value for name, value in vars(self).items() if name not in INCIDENTAL}
+        return {k: v for k, v in vars(self).items() if k not in INCIDENTAL and v is not None}
 
     @property
     def folder(self) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import torch
 
 from vpnb import __version__, progress
@@ -14,6 +15,10 @@ from vpnb.data.load import load_dataset
 from vpnb.devices import hardware, pick_device
 from vpnb.errors import InputError
 from vpnb.files import write_json
+from vpnb.metrics import features
+from vpnb.models import health
+from vpnb.models.gan import GAN
+from vpnb.models.gan_trainer import GANTrainer
 from vpnb.runs.build import build_schedule, build_trainer
 from vpnb.runs.config import Config
 from vpnb.runs.folder import CHECKPOINT, CONFIG, FORMAT, WEIGHTS, Log, RunFolder
@@ -25,6 +30,8 @@ from vpnb.runs.run import Run, load_run
 def open_data(config: Config) -> Dataset:
     """The run's data. What can be refused is refused first, since a download takes a while."""
     pick_device(config.device)
+    if "fd_dinov2" in config.metrics:
+        features.check_installed()
     source = config.source
     if started := _admit(config, RunFolder(config.folder)):
         source = started.source  # `auto` stays with what the run began on
@@ -37,8 +44,16 @@ def open_data(config: Config) -> Dataset:
     return load_dataset(config.dataset, size=config.size, source=source)
 
 
-def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = None) -> Run:
-    """Take the run in the config's folder to its last step. `watch` sees the log as it grows."""
+def fit(
+    config: Config,
+    data: Dataset,
+    watch: Callable[[Log], None] | None = None,
+    preview: Callable[[GAN, int], None] | None = None,
+) -> Run:
+    """Take the run in the config's folder to its last step.
+
+    `watch` sees the log as it grows, and `preview` sees a GAN and its step just before that.
+    """
     folder, device = RunFolder(config.folder), pick_device(config.device)
     config = replace(config, source=data.source)
     started = _admit(config, folder)
@@ -47,13 +62,25 @@ def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = Non
         return load_run(folder.path, device=config.device)
 
     trainer = build_trainer(config, data, device)
+
+    def look(log: Log) -> None:
+        if preview and isinstance(trainer, GANTrainer):
+            preview(trainer.model, int(log[-1]["step"]))
+        if watch:
+            watch(log)
+
     with folder.lock():
         # Ask again, now that no other process can change the answer.
         earlier = _admit(config, folder) and folder.record()
         folder.clear_results()
-        write_json(folder / CONFIG, _record(config, device, earlier or {}))
+        write_json(folder / CONFIG, record := _record(config, device, earlier or {}))
         progress.say(f"Training {config.model} on {data}, on {device}, in {brief(folder.path)}")
-        run_steps(trainer, data, config, folder, device, watch)
+        run_steps(trainer, data, config, folder, device, look)
+        if isinstance(trainer, GANTrainer):
+            rows = np.random.default_rng(0).permutation(len(data))[: health.SAMPLES]
+            rng = torch.Generator(device).manual_seed(config.seed)
+            if failure := trainer.finish(data.images(rows), rng):
+                write_json(folder / CONFIG, record | {"failure": failure})
         folder.save_tensors(WEIGHTS, trainer.model.state_dict())
     return load_run(folder.path, device=config.device)
 
@@ -65,7 +92,7 @@ def _admit(config: Config, folder: RunFolder) -> Config | None:
         return None  # a run that saved nothing has nothing to protect
     started = Config.from_record(record)
     there, here = started.settings(), config.settings()
-    changed = [name for name in here if here[name] != there[name] and here[name] != "auto"]
+    changed = [name for name in here if name in there and here[name] not in (there[name], "auto")]
     obstacle = _obstacle(started, config, folder) if changed == ["steps"] else ""
     if obstacle or set(changed) - {"steps"}:
         listing = "".join(f"\n  {name}: {there[name]} there, {here[name]} here" for name in changed)

@@ -19,9 +19,9 @@ FORMAT = 1
 CONFIG, CHECKPOINT, LOG = "config.json", "checkpoint.safetensors", "log.jsonl"
 WEIGHTS, SCORES = "weights.safetensors", "scores.json"
 GRID, ANIMATION = "traversals.png", "traversals.gif"
-CURVES, RECONSTRUCTIONS = "curves.png", "reconstructions.png"
+CURVES, RECONSTRUCTIONS, SAMPLES = "curves.png", "reconstructions.png", "samples.png"
 # What describes the last step. The weights go last, because they mark a run as finished.
-RESULTS = (SCORES, GRID, ANIMATION, CURVES, RECONSTRUCTIONS, WEIGHTS)
+RESULTS = (SCORES, GRID, ANIMATION, CURVES, RECONSTRUCTIONS, SAMPLES, WEIGHTS)
 
 Log = list[dict[str, float]]
 

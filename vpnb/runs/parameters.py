@@ -10,17 +10,20 @@ from vpnb.errors import check_names
 INJECTED = "# Parameters\n"  # how the cell that papermill adds begins
 
 
-def gather(namespace: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
+def gather(
+    namespace: Mapping[str, Any], known: Collection[str], budget: str = "budget"
+) -> dict[str, Any]:
     """The values of the known names in a notebook's `globals()`; any other injected is refused.
 
-    nbval cannot pass parameters, so VPNB_BUDGET stands in for a budget that was not passed.
+    nbval cannot pass parameters, so VPNB_BUDGET stands in for the parameter `budget`, unless that
+    was passed.
     """
     cells = [cell for cell in namespace.get("In", []) if cell.startswith(INJECTED)]
     injected = assigned(cells[-1]) if cells else []
     check_parameters(injected, known)
     values = {name: namespace[name] for name in known if name in namespace}
-    if "budget" not in injected and (budget := os.environ.get("VPNB_BUDGET")):
-        values["budget"] = budget
+    if budget not in injected and (level := os.environ.get("VPNB_BUDGET")):
+        values[budget] = level
     return values
 
 

@@ -1,11 +1,16 @@
 """The settings that a data set, a model and a budget stand for. docs/method.md says why."""
 
+import math
+from itertools import accumulate, pairwise
 from typing import Any
 
-MODELS = ("beta_vae", "cascade_vae", "cascade_vp")
+from vpnb.nn import layouts
+
+VAES, GANS = ("beta_vae", "cascade_vae", "cascade_vp"), ("infogan", "vpgan", "vpgan_flat")
+MODELS = VAES + GANS
 BUDGETS = ("smoke", "quick", "paper")
 USUAL_METRICS = ("vp", "factorvae", "mig")
-METRICS = (*USUAL_METRICS, "dci")
+METRICS = (*USUAL_METRICS, "dci", "fd_dinov2")
 
 Settings = dict[str, Any]
 
@@ -74,6 +79,55 @@ _RECIPES: dict[tuple[str, str], Settings] = {
 }
 _SMOKE: Settings = {"steps": 30, "batch_size": 16, "categories": 3, "decay_share": 0.0}
 
+_PAPER_GAN: Settings = {
+    "steps": 781_250,  # 25 million images
+    "batch_size": 32,
+    "lr": 0.002,
+    "decay_share": 0.0,
+    "size": 64,
+    "width": 1.0,
+    "layers": "hierarchical64",
+    "critic": "residual",
+    "critic_width": 1.0,
+    "r1_weight": 100.0,
+    "average_images": 10_000,
+    "info_weight": 0.1,
+    "encoder_steps": 20_000,
+    "encoder_noise": 0.0,
+    "vp_weight": 0.1,
+    "vp_pairs": 32,
+    "vp_width": 1.0,
+    "vp_noise": 0.0,
+    "vp_view": "stack",
+    "vp_redraw": False,
+}
+_QUICK_GAN: Settings = _PAPER_GAN | {
+    "steps": 16_000,
+    "batch_size": 16,
+    "lr": 0.02,
+    "decay_share": 0.25,
+    "size": 32,
+    "width": 0.5,
+    "critic": "strided",
+    "critic_width": 0.1875,
+    "r1_weight": 0.7,
+    "average_images": 2000,
+    "info_weight": 0.04,
+    "encoder_steps": 1000,
+    "encoder_noise": 0.1,
+    "vp_weight": 0.3,
+    "vp_pairs": 8,
+    "vp_width": 0.125,
+    "vp_noise": 0.1,
+    "vp_view": "difference",
+    "vp_redraw": True,
+}
+_QUICK_GANS: dict[str, Settings] = {
+    "3dshapes": _QUICK_GAN | {"layers": "U64 M6:64 U48 M4:48 U16"},
+    "dsprites": _QUICK_GAN | {"layers": "U64 M4:64 U48 M2:48 U16", "steps": 6000},
+}
+_SMOKE_GAN: Settings = {"steps": 30, "encoder_steps": 10, "decay_share": 0.0}
+
 # The keywords that each metric is called with.
 SCORING: dict[str, dict[str, Settings]] = {
     "smoke": {
@@ -81,14 +135,40 @@ SCORING: dict[str, dict[str, Settings]] = {
         "factorvae": {"votes": 20},
         "mig": {"points": 300},
         "dci": {"points": 100},
+        "fd_dinov2": {"samples": 8},
     },
-    "quick": {"vp": {"protocol": "quick"}, "factorvae": {}, "mig": {}, "dci": {}},
-    "paper": {"vp": {"protocol": "paper"}, "factorvae": {}, "mig": {}, "dci": {}},
+    "quick": {"vp": {"protocol": "quick"}, "fd_dinov2": {"samples": 500}},
+    "paper": {"vp": {"protocol": "paper"}},
 }
 
 
 def recipe(dataset: str, model: str, budget: str) -> Settings:
-    """Every setting of `cascade_vp`; the other models are it with parts taken away."""
+    """Every setting that the model has."""
+    return (_gan if model in GANS else _vae)(dataset, model, budget)
+
+
+def _gan(dataset: str, model: str, budget: str) -> Settings:
+    """The GANs share all but their regularizer and, for the flat one, the generator."""
+    settings = dict(_PAPER_GAN if budget == "paper" else _QUICK_GANS[dataset])
+    if budget == "smoke":
+        settings |= _SMOKE_GAN
+    if model == "vpgan_flat":
+        total = split_latents(settings["layers"])["latent_dim"]
+        settings["layers"] = "flat64" if budget == "paper" else f"U64 M{total}:64 U48 C48 U16"
+    settings["vp_weight" if model == "infogan" else "info_weight"] = 0.0
+    return settings | split_latents(settings["layers"])
+
+
+def split_latents(layers: str, latent_dim: int | None = None) -> Settings:
+    """The latents of a GAN's layers; another number of them is shared out in proportion."""
+    split = layouts.latent_split(layouts.parse(layers))
+    total = latent_dim or sum(split)
+    ends = [math.ceil(total * end / sum(split)) for end in accumulate(split, initial=0)]
+    return {"latent_dim": total, "latent_split": tuple(b - a for a, b in pairwise(ends) if b > a)}
+
+
+def _vae(dataset: str, model: str, budget: str) -> Settings:
+    """The settings of `cascade_vp`; the other VAEs are it with parts taken away."""
     settings = dict(_RECIPES["paper" if budget == "paper" else "quick", dataset])
     if budget == "smoke":
         settings |= _SMOKE

@@ -13,6 +13,7 @@ from vpnb.data.dataset import describe, resize
 from vpnb.devices import pick_device
 from vpnb.errors import InputError
 from vpnb.files import read_json
+from vpnb.models.gan import GAN, prior
 from vpnb.models.vae import VAE, kl_divergence
 from vpnb.runs.build import build_model
 from vpnb.runs.config import Config
@@ -26,9 +27,10 @@ class Run:
 
     config: Config
     folder: RunFolder
-    model: VAE
+    model: VAE | GAN
     device: torch.device
     hardware: str  # what it was trained on
+    failure: str | None = None  # why a GAN counts as collapsed or diverged
 
     def __repr__(self) -> str:
         scores = "".join(f", {name} {score['value']:.3f}" for name, score in self.scores.items())
@@ -43,7 +45,7 @@ class Run:
         return (
             f"{config.model} on {describe(config.dataset, config.source)}; {config.budget} budget, "
             f"{config.steps:,} steps, seed {config.seed}{extra}; {self.hardware}"
-        )
+        ) + (f". FAILED RUN, {self.failure}" if self.failure else "")
 
     @property
     def path(self) -> Path:
@@ -69,6 +71,13 @@ class Run:
         """The content of scores.json."""
         return read_json(self.folder / SCORES) if (self.folder / SCORES).exists() else {}
 
+    def sample_codes(self, count: int) -> Tensor:
+        """Codes from the prior that the model was trained with."""
+        if isinstance(self.model, GAN):
+            return prior(count, self.latent_dim, torch.default_generator, torch.device("cpu"))
+        category = torch.randint(max(1, self.categories), (count, len(self.discrete_columns)))
+        return torch.cat([torch.randn(count, self.latent_dim), category], dim=1)
+
     def generate(self, z: Tensor) -> Tensor:
         """Images (N, C, H, W) in [0, 1] of codes (N, latent_dim), with or without a category."""
         z = torch.as_tensor(z)
@@ -85,6 +94,11 @@ class Run:
 
     def latent_kl(self, images: Tensor) -> Tensor:
         """The KL of each image's posterior from the prior, for each column of `encode`'s codes."""
+        if isinstance(self.model, GAN):
+            raise InputError(
+                "A GAN has no posterior, so no KL tells its active latents. Use the FactorVAE "
+                "protocol vpgan or disentanglement_lib."
+            )
         kl = kl_divergence(*self.model.posterior(self._scaled(images)))
         return F.pad(kl, (0, len(self.discrete_columns)))
 
@@ -118,4 +132,11 @@ def load_run(path: str | os.PathLike[str], *, device: str = "auto") -> Run:
         raise InputError(f"{folder / WEIGHTS} does not fit the config.json beside it.") from error
     model.requires_grad_(False).eval()
     model.to(chosen, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return Run(config, folder, model, chosen, record.get("hardware", "unknown hardware"))
+    return Run(
+        config,
+        folder,
+        model,
+        chosen,
+        record.get("hardware", "unknown hardware"),
+        record.get("failure"),
+    )

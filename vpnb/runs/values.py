@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any
 
 from vpnb.errors import InputError, choose
+from vpnb.nn import layouts
 
 Check = Callable[[str, Any], Any]  # from a parameter's name and value to its clean value
 
@@ -59,6 +60,20 @@ def number_or_path(name: str, value: Any) -> float | tuple[float, ...]:
     if len(parts) <= 1:
         return float(number()(name, parts[0] if parts else value))
     return tuple(number(strict=True)(f"Each value of {name}", part) for part in parts)
+
+
+def counts(name: str, value: Any) -> tuple[int, ...]:
+    """Whole numbers in a list, or separated by commas or plus signs."""
+    parts = (
+        value if isinstance(value, list | tuple) else re.split("[,+]", str(value).strip("[]() "))
+    )
+    return tuple(int(count(1, 512)(f"Each value of {name}", part)) for part in parts or [value])
+
+
+def layers(name: str, value: Any) -> str:
+    words = " ".join(map(str, value) if isinstance(value, list | tuple) else str(value).split())
+    layouts.parse(words)
+    return words.lower() if words.lower() in layouts.LAYOUTS else words.upper()
 
 
 def flag(name: str, value: Any) -> bool:

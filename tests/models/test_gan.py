@@ -1,0 +1,152 @@
+import json
+
+import pytest
+import torch
+from PIL import Image
+
+from vpnb import Config, InputError, factorvae_score, load_dataset, load_run, train
+from vpnb.models import health
+from vpnb.models.gan_trainer import GANTrainer
+from vpnb.runs.build import build_trainer
+from vpnb.runs.recipes import GANS
+
+
+def start(config, device="cpu"):
+    data = load_dataset(config.dataset, size=config.size, source="rendered")
+    images = data.images(range(0, 1000 * config.batch_size, 1000)).to(device)
+    return build_trainer(config, data, torch.device(device)), images
+
+
+def rng():
+    return torch.Generator().manual_seed(0)
+
+
+def flat(tensors):
+    return torch.cat([tensor.detach().flatten() for tensor in tensors])
+
+
+@pytest.mark.parametrize(("model", "name"), [("vpgan", "vp_weight"), ("infogan", "info_weight")])
+def test_doubling_lambda_doubles_that_terms_gradient(tiny, model, name):
+    gradients = []
+    for weight in (1e-30, 1, 2):
+        trainer, images = start(tiny(model=model, **{name: weight}))
+        z, fake, vp = trainer.sample(4, rng(), images.device)
+        loss = trainer.generator_losses(fake, z, vp)["loss"]
+        gradients.append(flat(torch.autograd.grad(loss, [*trainer.generator.parameters()])))
+    none, once, twice = gradients
+    assert (once - none).norm() > 0.01
+    assert torch.allclose(twice - none, 2 * (once - none), atol=1e-4)
+
+
+def test_lambda_zero_is_a_plain_gan(tiny):
+    states = []
+    for config in (tiny(model="vpgan", vp_weight=0), tiny(model="infogan", info_weight=0)):
+        trainer, images = start(config)
+        assert set(trainer.step(images, 0, rng())) == {"loss", "adversarial_G", "adversarial_D"}
+        states.append(flat(trainer.state().values()))
+    assert torch.equal(*states)
+
+
+def test_a_step_takes_one_pass_of_the_generator_and_r1_comes_once_in_sixteen(tiny):
+    (trainer, images), passes = start(tiny(model="vpgan", steps=100)), []
+    trainer.generator.register_forward_hook(lambda _, __, output: passes.append(len(output)))
+    for step in range(17):
+        trainer.step(images, step, rng())
+    state = trainer.state()
+    assert passes == [8] * 17
+    assert state["adam.step.generator.constant"] == 17
+    assert state["adam.step.discriminator.0.weight"] == 19
+
+
+def test_r1_is_the_squared_slope(tiny):
+    trainer, images = start(tiny(model="vpgan"))
+    trainer.discriminator = lambda x: 3 * x.sum((1, 2, 3))[:, None]
+    assert trainer.r1(images) == 9 * images[0].numel()
+
+
+def test_the_average_goes_half_way_in_its_half_life(tiny):
+    trainer, images = start(tiny(model="vpgan", average_images=4))
+    before = flat(trainer.model.generator.parameters())
+    trainer.step(images, 0, rng())
+    middle = (before + flat(trainer.generator.parameters())) / 2
+    assert torch.allclose(flat(trainer.model.generator.parameters()), middle, atol=1e-6)
+    assert not torch.allclose(before, middle, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "changes"),
+    [
+        *((model, {}) for model in GANS),
+        ("vpgan_flat", {"layers": "table13", "size": 128}),
+        ("vpgan", {"layers": "table14", "size": 128}),
+        ("infogan", {"layers": "table14", "size": 128}),
+        ("vpgan", {"layers": "table15"}),
+    ],
+)
+def test_every_paper_size_network_takes_a_real_step(model, changes):
+    trainer, images = start(Config(model=model, budget="paper", batch_size=2, **changes))
+    before = {name: p.detach().clone() for name, p in trainer.networks.named_parameters()}
+    assert all(loss.isfinite() for loss in trainer.step(images, 0, rng()).values())
+    for name, parameter in trainer.networks.named_parameters():
+        assert parameter.isfinite().all()
+        assert name.startswith("average") or not torch.equal(parameter, before[name]), name
+
+
+@pytest.mark.parametrize("model", ["vpgan", "infogan"])
+@pytest.mark.parametrize("budget", ["smoke", "paper"])
+def test_a_step_makes_no_tensor_on_another_device(model, budget, monkeypatch, one_device):
+    monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)  # fused Adam has no meta kernel
+    trainer, images = start(Config(model=model, budget=budget, layers="table14"), "meta")
+    with one_device:
+        assert trainer.step(images, 0, rng())["loss"].is_meta
+        trainer.model.fit_encoder(1, 0.1, rng())
+
+
+def test_the_inference_network_recovers_the_codes(tiny):
+    model = start(tiny(model="vpgan", layers="U16 M2:16 U16", width=0.5))[0].model
+    model.fit_encoder(150, 0, rng())
+    z = 4 * torch.rand(100, 2, generator=rng()) - 2
+    assert (model.encode(model.generate(z)) - z).square().mean() < 0.1 * z.var()
+
+
+@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
+def test_collapse_and_divergence_are_told_from_roughness(dataset):
+    data = load_dataset(dataset, size=16, source="rendered")
+    real, other = data.images(torch.randint(len(data), [512], generator=rng())).chunk(2)
+    noise = 0.002 * torch.randn(real.shape, generator=rng())
+    assert health.failure(0.8 * other + 0.2 * real.mean(0), real) is None
+    assert health.failure(other[:1].expand_as(real), real).startswith("collapsed")
+    assert health.failure(other[:8].repeat(32, 1, 1, 1) + noise, real).startswith("collapsed")
+    assert health.failure((noise > 0).float(), real).startswith("diverged")
+    assert health.failure(other * torch.nan, real).startswith("diverged")
+
+
+def test_a_collapsed_run_says_so_wherever_it_is_shown(tiny, monkeypatch, capfd):
+    def step(self, images, step, rng):
+        self.model.generator.to_image.weight.data.zero_()
+        return healthy(self, images, step, rng)
+
+    healthy = GANTrainer.step
+    monkeypatch.setattr(GANTrainer, "step", step)
+    run = load_run(train(tiny(model="vpgan", metrics="mig")).path)
+    assert run.failure.startswith("collapsed")
+    assert run.scores["mig"]["failure"] == run.failure
+    for text in (capfd.readouterr().err, repr(run), run.caption):
+        assert "FAILED RUN, collapsed" in text
+
+
+@pytest.mark.parametrize("model", GANS)
+def test_a_gan_fills_the_same_run_folder(tiny, model):
+    run = load_run(train(tiny(model=model, metrics=None, layers="U8 M2:8 N8 U8 M3:8")).path)
+    assert list(run.scores) == ["vp", "factorvae", "mig"]
+    assert json.loads((run.path / "config.json").read_text())["latent_split"] == [2, 3]
+    for name in ("samples.png", "curves.png", "reconstructions.png", "traversals.gif"):
+        with Image.open(run.path / name) as picture:
+            assert picture.width > 250
+    images = run.generate(z := run.sample_codes(50))
+    assert torch.equal(images, run.generate(z))
+    assert 0 <= images.min() <= images.max() <= 1 < z.abs().max() <= 2
+    assert run.encode(images).shape == (50, 5)
+    data = load_dataset("dsprites", source="rendered")
+    with pytest.raises(InputError, match="no posterior"):
+        factorvae_score(run, data, protocol="cascade_vae", votes=2)

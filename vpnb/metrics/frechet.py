@@ -1,0 +1,111 @@
+"""The Fréchet distance between the features of generated and real images (Heusel et al., 2017).
+
+Fit a Gaussian to each set of features. Their squared 2-Wasserstein distance is
+
+    ‖μ₁ − μ₂‖² + tr Σ₁ + tr Σ₂ − 2 tr (Σ₁^½ Σ₂ Σ₁^½)^½.
+
+Only on the standard Inception network's features is it the FID that papers report.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vpnb import progress
+from vpnb.data.dataset import Dataset, resize
+from vpnb.devices import pick_device
+from vpnb.errors import InputError, check_count
+from vpnb.metrics.calling import as_tensor, evaluating, owner, placed
+from vpnb.metrics.features import dinov2
+from vpnb.metrics.pairs import BATCH, bounds, pixels
+from vpnb.metrics.sampling import Prior, Sampling
+from vpnb.metrics.score import Score
+from vpnb.randomness import seeded
+
+SAMPLES = 5000
+
+
+def frechet_distance(
+    generator: Any,
+    data: Dataset,
+    *,
+    features: str | Callable[[Tensor], Any] = "dinov2",
+    samples: int = SAMPLES,
+    prior: Prior | None = None,
+    value_range: tuple[float, float] = (0, 1),
+    seed: int = 0,
+    device: str | torch.device = "auto",
+) -> Score:
+    """How far a generator's images are from the data. Lower is better, and it is no fraction.
+
+    Args:
+        features: `dinov2`, or a function from RGB images (N, 3, H, W) in [0, 1] to features (N, D).
+        samples: Of each kind. The real ones are always the same rows, whatever the seed. Fewer
+            samples give a larger distance, so compare only at the same number.
+        prior: The one that the generator was trained with, as in `vp_score`. A run knows its own.
+        device: Where DINOv2 runs.
+    """
+    check_count("samples", samples, least=2)
+    check_count("seed", seed, least=0)
+    generate, (low, high) = getattr(generator, "generate", generator), bounds(value_range)
+    prior = getattr(owner(generator), "sample_codes", None) if prior is None else prior
+    if prior is None:
+        raise InputError(
+            "prior must be the one that the generator was trained with, such as "
+            "prior=lambda n: torch.randn(n, 512). Samples of any other give a wrong distance."
+        )
+    if not isinstance(data, Dataset) or samples > len(data):
+        raise InputError(
+            f"data must be a vpnb data set with at least {samples:,} images (samples)."
+        )
+    extract, name = (
+        (features, None) if callable(features) else dinov2(features, pick_device(device))
+    )
+    rows = np.random.default_rng(0).choice(len(data), samples, replace=False)
+    batches = np.split(rows, range(BATCH, samples, BATCH))
+
+    def generated(count: int) -> Tensor:
+        return pixels(generate(placed(sampling.codes(count), generate)), count, low, high) / 255
+
+    with evaluating(generate, extract), seeded(seed):
+        sampling = Sampling(prior=prior)
+        size = generated(2).shape[2:]
+        real = ((255 * resize(data.images(batch), size)).round() / 255 for batch in batches)
+        fake = (generated(len(batch)) for batch in batches)
+        value = distance(*(_features(extract, images, samples) for images in (fake, real)))
+    record = {"name": name or "the user's features", "samples": int(samples), "size": list(size)}
+    record |= {"seed": int(seed), "data": str(data)}
+    return Score("FD-DINOv2" if name else "Fréchet distance", value, record)
+
+
+def _features(extract: Callable[[Tensor], Any], batches: Iterable[Tensor], count: int) -> Tensor:
+    found = []
+    with progress.bar("Features", count, "image", delay=3) as bar:
+        for images in batches:
+            images = images.expand(-1, 3, -1, -1) if images.shape[1] == 1 else images
+            own = as_tensor(extract(placed(images, extract)), "features must return vectors")
+            if own.ndim < 2 or len(own) != len(images) or not own.isfinite().all():
+                raise InputError(
+                    f"features must return finite vectors ({len(images)}, D); these are "
+                    f"{tuple(own.shape)}."
+                )
+            found.append(own.flatten(1).cpu().to(torch.float64, copy=True))
+            bar.update(len(images))
+    return torch.cat(found)
+
+
+def distance(one: Tensor, other: Tensor) -> float:
+    """Of two sets of features (N, D).
+
+    Write Σ = RᵀR, with R from the QR decomposition of the centred features. The last trace is then
+    the sum of the singular values of R₁R₂ᵀ, which stays exact when a covariance is singular.
+    """
+    first, second = (
+        torch.linalg.qr((x - x.mean(0)) / (len(x) - 1) ** 0.5, mode="r").R for x in (one, other)
+    )
+    shift = (one.mean(0) - other.mean(0)).square().sum()
+    overlap = torch.linalg.svdvals(first @ second.T).sum()
+    return max(0.0, float(shift + first.square().sum() + second.square().sum() - 2 * overlap))

@@ -1,0 +1,159 @@
+"""One training step of a GAN, and the state that resuming needs.
+
+With the non-saturating loss, the discriminator D and the generator G minimize
+
+    softplus(D(G(z))) + softplus(−D(x)) + (γ/2) ‖∇D(x)‖²    and    softplus(−D(G(z))).
+
+VPGAN adds λ times the VP loss to the second, and its recognizer learns with G. InfoGAN adds to both
+λ times the Gaussian negative log-likelihood of z under a branch at the end of D.
+"""
+
+import copy
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from vpnb.models import adam
+from vpnb.models.gan import GAN, prior
+from vpnb.models.health import failure
+from vpnb.models.schedule import decayed
+from vpnb.variation import VPLoss, redraw_one, shift_one
+
+R1_EVERY = 16
+# StyleGAN2 slows an optimizer that also takes a regularizing step once in k by k / (k + 1). The
+# authors keep that for the generator, at k = 4, although they do not regularize it.
+SLOWING = {"generator": 4 / 5, "discriminator": R1_EVERY / (R1_EVERY + 1)}
+LEAST_LOG_VARIANCE = -6.0  # or one latent that is easy to read takes all of InfoGAN's gradient
+
+
+@dataclass(frozen=True)
+class GANSettings:
+    """Its fields are the parameters of the same names in docs/parameters.md."""
+
+    steps: int
+    lr: float
+    decay_share: float
+    r1_weight: float
+    average_images: int
+    info_weight: float
+    vp_weight: float
+    vp_pairs: int
+    vp_redraw: bool
+    encoder_steps: int
+    encoder_noise: float
+
+    def at(self, step: int) -> float:
+        """The learning rate of a step, counted from 0."""
+        return decayed(self.lr, step, self.steps, self.decay_share)
+
+
+class GANTrainer:
+    def __init__(
+        self,
+        model: GAN,
+        discriminator: nn.Module,
+        vp: VPLoss | None,
+        settings: GANSettings,
+        device: torch.device,
+    ) -> None:
+        self.model, self.discriminator, self.vp, self.settings = model, discriminator, vp, settings
+        self.generator = copy.deepcopy(model.generator)  # the model's own becomes its average
+        parts = {"generator": self.generator, "discriminator": discriminator}
+        self.networks = nn.ModuleDict(
+            parts | {"average": model.generator} | ({"vp": vp} if vp else {})
+        )
+        for network in (self.networks, model):
+            network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.learners = {name: [*part.parameters()] for name, part in parts.items()}
+        self.learners["generator"] += vp.parameters() if vp else []
+        self.optimizers = {
+            name: torch.optim.Adam(learners, betas=(0.0, 0.99 ** SLOWING[name]), fused=True)
+            for name, learners in self.learners.items()
+        }
+
+    def step(self, images: Tensor, step: int, rng: torch.Generator) -> dict[str, Tensor]:
+        """Both players learn from one pass of the generator, the discriminator first."""
+        settings = self.settings
+        lr = settings.at(step)
+        real = (2 * images - 1).contiguous(memory_format=torch.channels_last)
+        z, fake, vp = self.sample(len(real), rng, real.device)
+        judging = self.discriminator_loss(real, fake.detach(), z)
+        self._learn("discriminator", judging, lr)
+        if settings.r1_weight and step % R1_EVERY == 0:
+            self._learn("discriminator", R1_EVERY * settings.r1_weight / 2 * self.r1(real), lr)
+        losses = self.generator_losses(fake, z, vp)
+        self._learn("generator", losses["loss"], lr)
+        with torch.no_grad():
+            share = 1 - 0.5 ** (len(real) / settings.average_images)
+            torch._foreach_lerp_(
+                [*self.model.generator.parameters()], [*self.generator.parameters()], share
+            )
+        return {k: v.detach() for k, v in (losses | {"adversarial_D": judging}).items()}
+
+    def sample(
+        self, count: int, rng: torch.Generator, device: torch.device
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Codes, their images, and the VP loss of the first few. It takes one pass."""
+        z = prior(count, self.model.latent_dim, rng, device)
+        if self.vp is None:
+            return z, self.generator(z, rng), None
+        first = z[: self.settings.vp_pairs]
+        if self.settings.vp_redraw:
+            pairs = redraw_one(first, prior(len(first), z.shape[1], rng, device), rng)
+        else:
+            pairs = shift_one(first, self.vp.scale, rng)
+        fake, second = self.generator(torch.cat([z, pairs.second]), rng).tensor_split([count])
+        return z, fake, self.vp.recognize(fake[: len(first)], second, pairs.dimension, rng)
+
+    def discriminator_loss(self, real: Tensor, fake: Tensor, z: Tensor) -> Tensor:
+        on_real, on_fake = self.discriminator(torch.cat([real, fake])).chunk(2)
+        loss = (F.softplus(-on_real[:, 0]) + F.softplus(on_fake[:, 0])).mean()
+        weight = self.settings.info_weight
+        return loss + weight * _information(on_fake, z) if weight else loss
+
+    def generator_losses(self, fake: Tensor, z: Tensor, vp: Tensor | None) -> dict[str, Tensor]:
+        verdict = self.discriminator(fake)
+        loss = F.softplus(-verdict[:, 0]).mean()
+        parts = {"adversarial_G": loss}
+        if vp is not None:
+            parts["vp"], loss = vp, loss + self.settings.vp_weight * vp
+        if self.settings.info_weight:
+            parts["info"] = _information(verdict, z)
+            loss = loss + self.settings.info_weight * parts["info"]
+        return {"loss": loss, **parts}
+
+    def r1(self, real: Tensor) -> Tensor:
+        real = real.detach().requires_grad_()
+        verdict = self.discriminator(real)[:, 0].sum()
+        (slope,) = torch.autograd.grad(verdict, real, create_graph=True)
+        return slope.square().sum((1, 2, 3)).mean()
+
+    def _learn(self, name: str, loss: Tensor, lr: float) -> None:
+        optimizer = self.optimizers[name]
+        optimizer.param_groups[0]["lr"] = lr * SLOWING[name]
+        optimizer.zero_grad()
+        loss.backward(inputs=self.learners[name])
+        optimizer.step()
+
+    def finish(self, real: Tensor, rng: torch.Generator) -> str | None:
+        """Fit the inference network, and say what is wrong with the samples, if anything is."""
+        self.model.fit_encoder(self.settings.encoder_steps, self.settings.encoder_noise, rng)
+        with torch.no_grad():
+            codes = prior(len(real), self.model.latent_dim, rng, rng.device)
+            samples = torch.cat([self.model.generate(z).cpu() for z in codes.split(32)])
+        return failure(samples, real)
+
+    def state(self) -> dict[str, Tensor]:
+        return adam.state(self.networks, *self.optimizers.values())
+
+    def load_state(self, state: dict[str, Tensor]) -> None:
+        adam.load_state(state, self.networks, *self.optimizers.values())
+
+
+def _information(verdict: Tensor, z: Tensor) -> Tensor:
+    """−log q(z | x) up to a constant, from the mean and log-variance after the verdict's logit."""
+    mean, log_variance = verdict[:, 1:].chunk(2, dim=1)
+    log_variance = LEAST_LOG_VARIANCE + F.softplus(log_variance - LEAST_LOG_VARIANCE)
+    return ((z - mean).square() / log_variance.exp() + log_variance).sum(1).mean() / 2

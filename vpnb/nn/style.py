@@ -1,0 +1,169 @@
+"""The layers of StyleGAN2 (Karras et al., 2020), from their mathematics, and the style generator.
+
+Weights are stored as N(0, 1) and scaled by 1/√fan-in when used, so that all learn at one rate. The
+activation is √2 · leaky ReLU(0.2); the √2 goes into the weights and the bias, where it costs less.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from vpnb.nn.layouts import CONSTANT, Layer
+
+SLOPE, GAIN = 0.2, math.sqrt(2)
+
+
+class Dense(nn.Module):
+    def __init__(self, inputs: int, outputs: int, active: bool = True) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(outputs, inputs))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.active, self.gain = active, GAIN if active else 1.0
+
+    def forward(self, x: Tensor) -> Tensor:
+        scale = self.gain / math.sqrt(x.shape[1])
+        y = torch.addmm(self.bias, x, self.weight.T, beta=self.gain, alpha=scale)
+        return F.leaky_relu_(y, SLOPE) if self.active else y
+
+
+class Conv(nn.Module):
+    """A convolution that keeps the size of its input, or divides it by the stride."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: int = 3,
+        *,
+        stride: int = 1,
+        padding: int | None = None,
+        active: bool = True,
+    ) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(outputs, inputs, kernel, kernel))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.stride, self.padding = stride, (kernel - 1) // 2 if padding is None else padding
+        self.active, self.gain = active, GAIN if active else 1.0
+        self.scale = self.gain / math.sqrt(inputs * kernel**2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.activate(self.linear(x))
+
+    def linear(self, x: Tensor) -> Tensor:
+        weight, bias = self.weight * self.scale, self.bias * self.gain
+        return F.conv2d(x, weight, bias, self.stride, self.padding)
+
+    def shift(self) -> Tensor:
+        return self.gain * self.bias[:, None, None]
+
+    def activate(self, y: Tensor) -> Tensor:
+        return F.leaky_relu_(y, SLOPE) if self.active else y
+
+
+class Blur(nn.Module):
+    """The low-pass filter [1, 3, 3, 1] / 8, along both axes."""
+
+    taps: Tensor
+
+    def __init__(self, channels: int, padding: int, gain: float = 1) -> None:
+        super().__init__()
+        taps = torch.tensor([1.0, 3, 3, 1]) / 8
+        self.register_buffer("taps", (gain * taps.outer(taps)).repeat(channels, 1, 1, 1), False)
+        self.padding = padding
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _Filter.apply(x, self.taps, self.padding)
+
+
+class _Filter(torch.autograd.Function):
+    """A symmetric filter is its own adjoint, which is far faster than torch's general backward."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, taps: Tensor, padding: int) -> Tensor:
+        ctx.adjoint = taps, taps.shape[-1] - 1 - padding
+        return F.conv2d(x, taps, padding=padding, groups=len(taps))
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return _Filter.apply(gradients[0], *ctx.adjoint), None, None
+
+
+class UpConv(Conv):
+    """A transposed convolution of stride 2, and a blur that makes up for the zeros it puts in."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.blur = Blur(outputs, padding=1, gain=4)
+
+    def linear(self, x: Tensor) -> Tensor:
+        weight = (self.weight * self.scale).transpose(0, 1)
+        return self.blur(F.conv_transpose2d(x, weight, stride=2)) + self.shift()
+
+
+class NoisyConv(Conv):
+    """Adds one map of noise to all channels. Without an `rng` it is always the same map."""
+
+    frozen: Tensor
+
+    def __init__(self, inputs: int, outputs: int, size: int) -> None:
+        super().__init__(inputs, outputs)
+        self.strength = nn.Parameter(torch.zeros(()))
+        self.register_buffer("frozen", torch.randn(size, size))
+
+    def forward(self, x: Tensor, rng: torch.Generator | None = None) -> Tensor:
+        shape = (len(x), 1, *self.frozen.shape)
+        noise = self.frozen if rng is None else torch.randn(shape, generator=rng, device=x.device)
+        return self.activate(self.linear(x) + self.gain * self.strength * noise)
+
+
+class ModulatedConv(Conv):
+    """Each sample has weights w′ᵢⱼ = sⱼ wᵢⱼ / ‖s wᵢ‖, where s = 1 + affine(z).
+
+    Scaling the input by s and the output by 1 / ‖s wᵢ‖ does the same with one shared convolution.
+    """
+
+    def __init__(self, inputs: int, outputs: int, latents: int) -> None:
+        super().__init__(inputs, outputs)
+        self.affine = Dense(latents, inputs, active=False)
+
+    def forward(self, x: Tensor, z: Tensor) -> Tensor:  # type: ignore[override]
+        style, weight = self.affine(z) + 1, self.weight * (self.scale / self.gain)
+        norm = (style.square() @ weight.square().sum((2, 3)).T + 1e-8).rsqrt()
+        y = F.conv2d(x * style[:, :, None, None], weight, padding=1)
+        return self.activate(self.shift().addcmul(y, self.gain * norm[:, :, None, None]))
+
+
+class StyleGenerator(nn.Module):
+    """Codes (N, K) to images in about [−1, 1]. Each modulated layer takes the next latents."""
+
+    def __init__(self, layers: list[Layer], channels: int, width: float = 1.0) -> None:
+        super().__init__()
+        before, size = math.ceil(width * CONSTANT), 4
+        self.constant = nn.Parameter(torch.randn(1, before, size, size))
+        self.split = [layer.latents for layer in layers]
+        self.layers = nn.ModuleList()
+        for kind, full, latents in layers:
+            after, size = math.ceil(width * full), size * (2 if kind == "U" else 1)
+            if kind == "M":
+                self.layers.append(ModulatedConv(before, after, latents))
+            elif kind == "N":
+                self.layers.append(NoisyConv(before, after, size))
+            else:
+                self.layers.append((UpConv if kind == "U" else Conv)(before, after))
+            before = after
+        self.to_image = Conv(before, channels, 1, active=False)
+
+    def forward(self, z: Tensor, rng: torch.Generator | None = None) -> Tensor:
+        """With an `rng` every image gets noise of its own; without, the noise is frozen."""
+        x: Tensor = self.constant  # one for the whole batch, until a latent or noise spreads it
+        for layer, own in zip(self.layers, z.split(self.split, dim=1), strict=True):
+            if isinstance(layer, ModulatedConv):
+                x = layer(x, own)
+            elif isinstance(layer, NoisyConv):
+                x = layer(x.expand(len(z), -1, -1, -1), rng)
+            else:
+                x = layer(x)
+        return self.to_image(x)
