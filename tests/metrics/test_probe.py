@@ -80,6 +80,6 @@ def test_the_race_makes_a_small_share_of_the_tests_and_none_twice():
 
 def test_the_held_out_epoch_is_not_chosen_on_the_pairs_that_score_it():
     truth, place = torch.zeros(1000, dtype=torch.int64), torch.arange(1000)
-    right = torch.stack([place < 500, (place % 100 > 0) | (place >= 500)])
+    right = torch.stack([place < 500, place > 0])
     finish = race(lambda running, rows: (~right[running][:, rows]).long(), 2, truth)
     assert (finish.epoch, finish.held_out) == (1, 0)

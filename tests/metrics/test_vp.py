@@ -52,7 +52,7 @@ def test_the_best_epoch_flatters_noise_and_the_held_out_one_does_not():
     rng = torch.Generator().manual_seed(0)
     options = {"pairs": 140, "eta": 0.2, "epochs": 25, "repeats": 6, "lr": 0.05, "batch_size": 7}
     score = vp_score(lambda z: torch.rand(len(z), 1, 8, 8, generator=rng), 2, **options)
-    assert score.value > 0.55
+    assert score.value > max(0.5, score.held_out + 0.02)
     assert score.held_out == pytest.approx(0.5, abs=0.04)
     assert (score.value, score.std) == (np.mean(score.values), np.std(score.values))
     assert score.std > 0

@@ -52,12 +52,14 @@ class VPScore(Score):
     def _rows(self) -> list[tuple[str, str, str]]:
         pairs = zip(self.latents, self.per_dimension, strict=True)
         each = [f"{latent}: {'untested' if a is None else f'{a:.2f}'}" for latent, a in pairs]
+        dead = f"dead: latent{'s' * (len(self.dead) > 1)} {_listing(self.dead)}"
+        dead = dead if self.dead else "no latent is dead"
         shape = " × ".join(map(str, self.protocol["image_shape"]))
         return [
             ("VP score", f"{self.value:.3f}", f"best test epoch; {self._spread()}"),
             ("Held out", f"{self.held_out:.3f}", "epoch chosen on other pairs than those scored"),
             ("Chance", f"{self.chance:.3f}", f"{len(self.latents)} latents"),
-            ("Ceiling", f"{self.ceiling:.3f}", f"dead latents: {_listing(self.dead) or 'none'}"),
+            ("Ceiling", f"{self.ceiling:.3f}", dead),
             ("Each latent", "", _listing(each)),
             ("Protocol", "", f"{self._protocol()}; seed {self.protocol['seed']}"),
             ("Pairs", "", f"{shape}, from {self.protocol['source']}"),

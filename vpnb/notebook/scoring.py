@@ -92,7 +92,7 @@ def sweeps(generator: Generator, latent_dim: int, name: str) -> Image.Image:
 
 def comparison(scores: dict[str, VPScore]) -> Markdown:
     rows: list[list[Any]] = [
-        [name, f"{s.value:.3f} ± {s.std:.3f}", f"{s.held_out:.3f}", f"{s.ceiling:.2f}"]
+        [name, f"{s.value:.3f}", f"{s.held_out:.3f}", f"{s.ceiling:.2f}"]
         for name, s in scores.items()
     ]
     caption = next(iter(scores.values())).caption
