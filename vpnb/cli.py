@@ -63,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--result_dir", "--result-dir", help="where to save score.json and the confusion plot")
     add("--input_mode", choices=INPUT_MODES, help="the same as --view")
     add("--test_ratio", type=float, help="1 − eta")
-    add("--out_dim", type=int, help="the number of latents; checked against the labels")
+    add("--out_dim", type=int, help="not needed; refused if the labels need more")
     add("--in_channels", type=int, help="3 for diff, 6 for concat; checked against the mode")
     add("--workers", type=int, default=4, help="threads that decode pictures (default: 4)")
     add("--no_gpu", action="store_const", dest="device", const="cpu", default="auto")

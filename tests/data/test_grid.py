@@ -53,6 +53,8 @@ def test_shuffled_rows_of_an_open_file_find_their_place_on_the_grid():
         (IMAGES, 0 * FACTORS, "at least two values"),
         (IMAGES, np.where(FACTORS == 2, np.nan, FACTORS), "factor 1 has no value in row 2"),
         (IMAGES / 127.5 - 1, FACTORS, "from -1 to 1"),
+        (IMAGES / 100, FACTORS, "from 0 to 2.55"),
+        ((IMAGES - 127.5) / 64, FACTORS, "from -1.99 to 1.99"),
         (IMAGES[0, 0], FACTORS, r"not \(8, 10\)"),
         ("photos/", FACTORS, "not str"),
     ],

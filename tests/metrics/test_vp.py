@@ -144,6 +144,34 @@ def test_pairs_on_the_disk_score_the_same_and_leave_nothing(lamps, monkeypatch, 
         vp_score(lamps, 4, **TINY)
 
 
+def test_a_latent_that_changes_only_a_few_pixels_is_not_dead():
+    def generator(z):
+        images = torch.full((len(z), 1, 64, 64), 0.5)
+        images[:, 0, 7:9, 7:9] += z[:, :1, None] / 20
+        return images + z[:, 1, None, None, None] / 2000
+
+    assert vp_score(generator, 2, **TINY).dead == [1]
+
+
+def test_a_few_pixels_far_outside_the_range_draw_a_warning():
+    def generator(z):
+        images = torch.ones(len(z), 1, 32, 32)
+        images[:, 0, 0, 0] = z[:, 0] / 2
+        return images
+
+    with pytest.warns(UserWarning, match="far outside value_range"):
+        vp_score(generator, 2, **TINY)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_exported_and_frozen_modules_are_scored():
+    module = nn.Sequential(nn.Linear(2, 16), nn.Sigmoid(), nn.Unflatten(1, (1, 4, 4))).eval()
+    options = TINY | {"pairs": 64}
+    exported = torch.export.export(module, (torch.zeros(32, 2),)).module()
+    for generator in (exported, torch.jit.freeze(torch.jit.script(module))):
+        assert vp_score(generator, 2, **options).dead == []
+
+
 def test_too_few_training_pairs_draw_a_warning(lamps):
     with pytest.warns(UserWarning, match="will not see all 4 latents"):
         vp_score(lamps, 4, eta=0.01, **TINY)

@@ -4,7 +4,7 @@ import pytest
 import torch
 from PIL import Image
 
-from vpnb import Config, InputError, factorvae_score, load_dataset, load_run, train
+from vpnb import Config, InputError, factorvae_score, load_dataset, load_run, train, vp_score
 from vpnb.models import health
 from vpnb.models.gan_trainer import GANTrainer
 from vpnb.runs.build import build_trainer
@@ -128,7 +128,10 @@ def test_a_collapsed_run_says_so_wherever_it_is_shown(tiny, monkeypatch, capfd):
 
     healthy = GANTrainer.step
     monkeypatch.setattr(GANTrainer, "step", step)
-    run = load_run(train(tiny(model="vpgan", metrics="mig")).path)
+    with pytest.warns(UserWarning, match="collapsed"):
+        run = load_run(train(tiny(model="vpgan", metrics="mig")).path)
+    with pytest.warns(UserWarning, match="collapsed"):
+        vp_score(run, protocol="smoke")
     assert run.failure.startswith("collapsed")
     assert run.scores["mig"]["failure"] == run.failure
     for text in (capfd.readouterr().err, repr(run), run.caption):

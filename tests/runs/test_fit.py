@@ -13,7 +13,7 @@ import torch
 from vpnb import Config, InputError, load_run, train
 from vpnb.errors import TrainingError
 from vpnb.models.vae_trainer import VAETrainer
-from vpnb.runs.fit import fit, open_data
+from vpnb.pipeline import fit, open_data
 from vpnb.runs.folder import RunFolder
 
 
@@ -61,6 +61,7 @@ def test_ctrl_c_saves_and_resuming_equals_not_stopping(tiny, tmp_path, changes):
         RunFolder(f).load_tensors("checkpoint.safetensors") for f in (config.folder, straight)
     ]
     torch.testing.assert_close(*states, rtol=0, atol=0)
+    assert (config.folder / "samples.png").exists() == ("model" in changes)
     logs = [[row | {"seconds": 0} for row in RunFolder(f).log()] for f in (config.folder, straight)]
     assert logs[0] == logs[1]
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -37,11 +37,12 @@ def grid_dataset(images: Any, factors: Any, *, names: Sequence[str] | None = Non
         return _channels_first(np.asarray(images[distinct], np.float32)[places])
 
     sample = fetch(np.linspace(0, len(images) - 1, min(SAMPLE, len(images)), dtype=np.int64))
-    white = 1 if sample.max() <= (1 if np.dtype(images.dtype).kind in "bui" else 1.01) else 255
+    # Floats that pass 1 but stay small are more likely standardized than almost black.
+    white = 255 if sample.max() > (1 if np.dtype(images.dtype).kind in "bui" else 16) else 1
 
     def read(rows: NDArray[np.int64]) -> NDArray[np.float32]:
         pixels = fetch(order[rows]) * np.float32(255 / white)
-        if not ((pixels > -3) & (pixels < 258)).all():
+        if not ((pixels > -13) & (pixels < 268)).all():
             low, high = pixels.min() * white / 255, pixels.max() * white / 255
             raise InputError(
                 f"images must all run from 0 to 1, or all from 0 to 255, but some run from "

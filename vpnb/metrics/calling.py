@@ -1,7 +1,7 @@
 """Calls a user's model as it expects to be called, and leaves it as it was."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -11,6 +11,15 @@ import torch
 from torch import Tensor, nn
 
 from vpnb.errors import InputError
+
+
+def method(model: Any, name: str, kind: str) -> Any:
+    """A model's method of this name, or else the model itself."""
+    function = getattr(model, name, model)
+    if isinstance(model, str) or not callable(function):
+        found = type(model).__name__
+        raise InputError(f"The {kind} must be a function, a module or a run, not {found}.")
+    return function
 
 
 def owner(function: Any) -> Any:
@@ -24,10 +33,12 @@ def owner(function: Any) -> Any:
 def evaluating(*functions: object) -> Iterator[None]:
     """Evaluate without gradients. Every part of a module gets its mode back afterwards."""
     modules = [model for model in map(owner, functions) if isinstance(model, nn.Module)]
-    modes = {part: part.training for module in modules for part in module.modules()}
+    parts = [part for module in modules for part in module.modules()]
+    modes = {part: part.training for part in parts if hasattr(part, "training")}  # unless frozen
     try:
         for module in modules:
-            module.eval()
+            with suppress(NotImplementedError):  # an exported module has one mode
+                module.eval()
         with torch.no_grad():
             yield
     finally:

@@ -11,7 +11,7 @@ from torch import Tensor
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError, check_count, subset
-from vpnb.metrics.calling import as_tensor, evaluating, owner, placed
+from vpnb.metrics.calling import as_tensor, evaluating, method, owner, placed
 from vpnb.randomness import seeded
 
 Encoder = Any  # a callable from images (N, C, H, W) to codes (N, K), or anything with `encode`
@@ -51,10 +51,7 @@ def code_table(
 
     An image that occurs many times is encoded once, unless the encoder answers at random.
     """
-    encode = getattr(encoder, "encode", encoder)
-    if isinstance(encoder, str) or not callable(encode):
-        kind = type(encoder).__name__
-        raise InputError(f"The encoder must be a function, a module or a run, not {kind}.")
+    encode = method(encoder, "encode", "encoder")
     with evaluating(encode), seeded(seed, rows.size, 4):
         once, again = (_encode(encode, data.images(rows.flat[:16])) for _ in range(2))
         needed, places = np.unique(rows, return_inverse=True)

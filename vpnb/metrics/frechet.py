@@ -18,7 +18,7 @@ from vpnb import progress
 from vpnb.data.dataset import Dataset, resize
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, check_count
-from vpnb.metrics.calling import as_tensor, evaluating, owner, placed
+from vpnb.metrics.calling import as_tensor, evaluating, method, owner, placed
 from vpnb.metrics.features import dinov2
 from vpnb.metrics.pairs import BATCH, bounds, pixels
 from vpnb.metrics.sampling import Prior, Sampling
@@ -50,7 +50,7 @@ def frechet_distance(
     """
     check_count("samples", samples, least=2)
     check_count("seed", seed, least=0)
-    generate, (low, high) = getattr(generator, "generate", generator), bounds(value_range)
+    generate, (low, high) = method(generator, "generate", "generator"), bounds(value_range)
     prior = getattr(owner(generator), "sample_codes", None) if prior is None else prior
     if prior is None:
         raise InputError(

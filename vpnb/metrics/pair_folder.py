@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from torch import Tensor
@@ -30,7 +31,7 @@ from vpnb.metrics.sampling import Prior, Walk
 LABELS = "labels.npy"
 NAME = re.compile(r"pair_(\d+)\.(jpe?g|png)", re.IGNORECASE)
 JPEG_QUALITY = 75
-JPEG_MARGIN = 2  # compressing a second time loses less than the first did: up to 1.4 times less
+JPEG_MARGIN = 3  # compressing a second time loses less than the first did
 
 
 def write_pairs(
@@ -187,11 +188,11 @@ def _batches(files: list[Path], workers: int) -> Iterator[Batch]:
                         f"The images in {path} are {pair.shape[3]} × {pair.shape[2]} pixels, and "
                         f"those in {files[0].name} are {size[1]} × {size[0]}. They must all agree."
                     )
-            yield Batch(torch.from_numpy(np.stack(images)), torch.tensor(artefacts))
+            yield Batch(torch.from_numpy(np.stack(images)), torch.from_numpy(np.stack(artefacts)))
 
 
-def _read(path: Path) -> tuple[Any, float]:
-    """A pair (2, 3, H, W), and the mean square difference that its compression accounts for."""
+def _read(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """A pair (2, 3, H, W), and the squared difference (H, W) that its compression accounts for."""
     try:
         with Image.open(path) as picture:
             pixels = rgb(picture)
@@ -200,13 +201,15 @@ def _read(path: Path) -> tuple[Any, float]:
     if pixels.shape[1] % 2:
         raise InputError(f"{path} is {pixels.shape[1]} pixels wide, so it is not two equal images.")
     pair = np.stack(np.hsplit(pixels, 2))
-    lossy = isinstance(picture, JpegImageFile)
-    return pair.transpose(0, 3, 1, 2), _artefacts(pair[0], picture) if lossy else 0.0
+    artefacts = np.zeros(pair.shape[1:3], np.float32)
+    if isinstance(picture, JpegImageFile):
+        artefacts += JPEG_MARGIN * _artefacts(pair[0], picture)
+    return pair.transpose(0, 3, 1, 2), artefacts
 
 
-def _artefacts(image: Any, original: Any) -> float:
+def _artefacts(image: NDArray[np.uint8], original: JpegImageFile) -> NDArray[np.float32]:
     """JPEG makes equal halves differ, which would hide dead latents. Measure it on x₁ beside x₁."""
     buffer, twice = io.BytesIO(), Image.fromarray(np.hstack([image, image])).convert(original.mode)
     twice.save(buffer, "jpeg", qtables=original.quantization, subsampling=get_sampling(original))
     left, right = np.hsplit(rgb(Image.open(buffer)).astype(np.float32), 2)
-    return JPEG_MARGIN * float(np.mean((left - right) ** 2))
+    return np.square(left - right).mean(2)

@@ -1,6 +1,7 @@
 """Labelled pairs of 8-bit images, and how a generator makes them."""
 
 import math
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 
 from vpnb.errors import InputError, subset
-from vpnb.metrics.calling import as_tensor, evaluating, owner, placed
+from vpnb.metrics.calling import as_tensor, evaluating, method, owner, placed
 from vpnb.metrics.sampling import Sampling
 from vpnb.randomness import seeded
 
@@ -19,7 +20,7 @@ OVERSHOOT = 0.05  # the root mean square, as a share of the range, that may be c
 
 class Batch(NamedTuple):
     images: Tensor  # (N, 2, C, H, W), 8 bits
-    artefacts: Tensor | float = 0.0  # (N,), the mean square of x₁ − x₂ that compression explains
+    artefacts: Tensor | float = 0.0  # (N, H, W), the square of x₁ − x₂ that compression explains
 
 
 class Pairs(NamedTuple):
@@ -42,10 +43,7 @@ def generate_pairs(
     **options: Any,
 ) -> Pairs:
     """`count` pairs, equally many for each latent. `options` are the fields of `Sampling`."""
-    generate = getattr(model, "generate", model)
-    if not callable(generate):
-        kind = type(model).__name__
-        raise InputError(f"The generator must be a function, a module or a run, not {kind}.")
+    generate = method(model, "generate", "generator")
     if options.get("latent_dim") is None:
         options["latent_dim"] = getattr(owner(model), "latent_dim", None)
     functions = generate, options.get("prior"), options.get("walk")
@@ -112,5 +110,11 @@ def pixels(output: Any, count: int, low: float, high: float) -> Tensor:
             f"The generator's images run from {least:.3g} to {most:.3g}, which does not fit "
             f"value_range=({low:g}, {high:g}). Pass their own range, such as (0, 1), (-1, 1) or "
             "(0, 255); if they are logits, apply the sigmoid."
+        )
+    if least < 1.5 * low - high / 2 or most > 1.5 * high - low / 2:
+        warnings.warn(
+            f"Some of the generator's pixels lie far outside value_range=({low:g}, {high:g}), and "
+            "are clipped. If that is not its range, the score is wrong.",
+            stacklevel=1,
         )
     return clipped.mul_(255).round_().to(torch.uint8)

@@ -13,6 +13,7 @@ from typing import IO
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from vpnb import progress
 from vpnb.data.dataset import resize
@@ -21,7 +22,8 @@ from vpnb.files import cache_folder, writing
 from vpnb.metrics.pairs import Pairs
 
 MEMORY = 2**29  # bytes
-DEAD = 1.0  # grey levels: the root-mean-square change under which a latent counts as dead
+# A latent is dead if it changes every patch of the image by less than this, as a root mean square.
+DEAD, PATCH = 1.0, 8  # grey levels, and pixels a side
 
 
 @dataclass(frozen=True)
@@ -50,21 +52,24 @@ def storing(pairs: Pairs, size: int | None) -> Iterator[Store]:
     channels, *sides = image_shape = tuple(first.images.shape[2:])
     scale = min(1, size / min(sides)) if size else 1
     shape = (2, channels, *(round(scale * side) for side in sides))
-    change: list[float] = []
+    latents, classes = pairs.labels.unique(return_inverse=True)
+    patches = [math.ceil(side / PATCH) for side in sides]
+    change, done = torch.zeros(len(latents), *patches), 0
     with _open(count * math.prod(shape)) as file:
         with progress.bar("Pairs", count, "pair", delay=3) as bar:
             for images, artefacts in chain([first], pairs.batches):
-                difference = images[:, 0].float() - images[:, 1]
-                change += (difference.square_().mean((1, 2, 3)) - artefacts).tolist()
+                squares = (images[:, 0].float() - images[:, 1]).square_().mean(1) - artefacts
+                own, done = classes[done : done + len(squares)], done + len(squares)
+                change.index_add_(
+                    0, own, F.adaptive_avg_pool2d(squares, (patches[0], patches[1])).to(change)
+                )
                 if scale < 1:
                     images = resize(images.flatten(0, 1).float(), shape[2:]).round_().byte()
                 with writing(cache_folder()):
                     file.write(images.contiguous().numpy().data)
                     file.flush()
-                bar.update(len(difference))
-        latents, classes = pairs.labels.unique(return_inverse=True)
-        squares = classes.bincount(torch.tensor(change)) / classes.bincount()
-        dead = latents[squares < DEAD**2].tolist()
+                bar.update(len(squares))
+        dead = latents[change.amax((1, 2)) < DEAD**2 * classes.bincount()].tolist()
         yield Store(file, shape, image_shape, latents.tolist(), classes, dead)
 
 

@@ -37,7 +37,7 @@ class GANSettings:
     decay_share: float
     r1_weight: float
     average_images: int
-    info_weight: float
+    info_weight: float  # this, or the next three, are None in a model that lacks them
     vp_weight: float
     vp_pairs: int
     vp_redraw: bool

@@ -42,10 +42,15 @@ class GroupDeviation(nn.Module):
         return torch.cat([x, each[:, None, None, None].expand_as(x[:, :1])], dim=1)
 
 
+def _channels(side: int, width: float) -> int:
+    """The authors' rule, with a floor for narrow networks on large images."""
+    return max(8, math.ceil(width * 1024 / side))
+
+
 def residual(shape: Shape, outputs: int, width: float, group: int) -> nn.Sequential:
-    """StyleGAN2's discriminator, with the authors' 1024 / side channels at each resolution."""
+    """StyleGAN2's discriminator."""
     sides = [shape[1] >> level for level in range(shape[1].bit_length() - 2)]
-    channels = [math.ceil(width * 1024 / side) for side in sides]
+    channels = [_channels(side, width) for side in sides]
     hidden = math.ceil(width * 512)
     return nn.Sequential(
         Conv(shape[0], channels[0], 1),
@@ -61,7 +66,7 @@ def residual(shape: Shape, outputs: int, width: float, group: int) -> nn.Sequent
 def strided(shape: Shape, outputs: int, width: float, group: int) -> nn.Sequential:
     """A 4×4 convolution of stride 2 in place of each residual block: several times cheaper."""
     sides = [shape[1] >> level for level in range(1, shape[1].bit_length() - 2)]
-    channels = [shape[0], *(math.ceil(width * 1024 / side) for side in sides)]
+    channels = [shape[0], *(_channels(side, width) for side in sides)]
     hidden = math.ceil(width * 512)
     return nn.Sequential(
         *(Conv(before, after, 4, stride=2) for before, after in pairwise(channels)),

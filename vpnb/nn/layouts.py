@@ -82,7 +82,8 @@ def arrange(layers: list[Layer], split: tuple[int, ...], size: int) -> list[Laye
         ups = [i for i, layer in enumerate(layers) if layer.kind == "U"]
         if len(split) > len(ups):
             raise InputError(
-                f"latent_split has {len(split)} groups, but the generator has {len(ups)} levels."
+                f"latent_split has {len(split)} groups, but the generator has {len(ups)} levels. "
+                "Choose deeper layers, such as table14, or a larger size."
             )
         for up in reversed(ups[: len(split)]):
             layers.insert(up + 1, modulated[0])

@@ -34,6 +34,7 @@ CHECKS: dict[str, values.Check] = {
     "out": lambda name, value: reports.prepare(locate(values.folder(name, value))),
     "demonstrate": values.flag,
 }
+SCORING_ONLY = ("protocol", *FIELDS)
 SHOWN = 8  # latents whose pairs are shown
 
 
@@ -71,7 +72,7 @@ def example_pairs(generator: Any, **options: Any) -> Image.Image:
     if isinstance(generator, str | os.PathLike):
         pairs = read_pairs(generator)
     else:
-        options = {name: value for name, value in options.items() if name not in FIELDS}
+        options = {name: value for name, value in options.items() if name not in SCORING_ONLY}
         device = pick_device(options.pop("device")) if "device" in options else None
         pairs = generate_pairs(generator, PROTOCOLS["quick"].pairs, device=device, **options)
     images = torch.cat([batch.images[:, :, :3] for batch in islice(pairs.batches, 3)]) / 255

@@ -26,6 +26,7 @@ from vpnb.runs.values import count, number, one_of
 
 NAMING = ("dataset", "model", "budget", "seed")
 INCIDENTAL = ("out", "metrics", "checkpoint_seconds", "processes", "device")  # not what is learnt
+BASIC = (*NAMING, "source", *INCIDENTAL)  # what every model has
 
 
 def _parameter(check: values.Check, default: object = None) -> Any:
@@ -36,8 +37,8 @@ def _parameter(check: values.Check, default: object = None) -> Any:
 class Config:
     """The parameters of train.ipynb, which docs/parameters.md describes.
 
-    One that is left out, or None, takes its default or the budget's value. The settings of the
-    other family of models stay None.
+    One that is left out, or None, takes its default or the budget's value. The settings
+    that the model does not have stay None.
     """
 
     dataset: str = _parameter(lambda _, name: lookup(name).name, "3dshapes")
@@ -99,9 +100,14 @@ class Config:
         usual = recipe(*(basics[name] for name in NAMING[:3]))
         vars(self).update(basics | usual | clean)
 
-        if foreign := [k for k in clean if k not in (*usual, *NAMING, *INCIDENTAL, "source")]:
-            family = "VAEs" if self.model in GANS else "GANs"
-            raise InputError(f"{foreign[0]} is a setting of the {family}, not of {self.model}.")
+        if foreign := [k for k in clean if k not in (*usual, *BASIC)]:
+            owners = [m for m in MODELS if foreign[0] in recipe(self.dataset, m, self.budget)]
+            hint = (
+                " Its λ is info_weight." if "info_weight" in usual and "vp_" in foreign[0] else ""
+            )
+            raise InputError(
+                f"{foreign[0]} is a setting of {', '.join(owners)}, not of {self.model}.{hint}"
+            )
         if self.processes > 1:
             raise InputError("processes must be 1: vpnb trains a run in one process.")
         if self.model in GANS:
@@ -118,6 +124,8 @@ class Config:
             raise InputError(f"latent_split adds up to {sum(split)}, but latent_dim is {total}.")
         own = {"latent_dim": sum(split), "latent_split": split} if split else {}
         vars(self).update(split_latents(self.layers, total) | own)
+        if self.model == "vpgan_flat" and len(self.latent_split) > 1:
+            raise InputError("vpgan_flat has its latents in one layer. For several, use vpgan.")
         self.generator_layers()
 
     def generator_layers(self) -> list[layouts.Layer]:

@@ -77,6 +77,8 @@ def fit(
         progress.say(f"Training {config.model} on {data}, on {device}, in {brief(folder.path)}")
         run_steps(trainer, data, config, folder, device, look)
         if isinstance(trainer, GANTrainer):
+            if preview:
+                preview(trainer.model, config.steps)  # a run may resume with no step left
             rows = np.random.default_rng(0).permutation(len(data))[: health.SAMPLES]
             rng = torch.Generator(device).manual_seed(config.seed)
             if failure := trainer.finish(data.images(rows), rng):

@@ -155,7 +155,8 @@ def _gan(dataset: str, model: str, budget: str) -> Settings:
     if model == "vpgan_flat":
         total = split_latents(settings["layers"])["latent_dim"]
         settings["layers"] = "flat64" if budget == "paper" else f"U64 M{total}:64 U48 C48 U16"
-    settings["vp_weight" if model == "infogan" else "info_weight"] = 0.0
+    foreign = "vp_" if model == "infogan" else "info_"
+    settings = {name: value for name, value in settings.items() if not name.startswith(foreign)}
     return settings | split_latents(settings["layers"])
 
 

@@ -1,6 +1,7 @@
 """A trained model, opened from its run folder."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -80,6 +81,7 @@ class Run:
 
     def generate(self, z: Tensor) -> Tensor:
         """Images (N, C, H, W) in [0, 1] of codes (N, latent_dim), with or without a category."""
+        self._warn()
         z = torch.as_tensor(z)
         if z.ndim != 2 or z.shape[1] - self.latent_dim not in (0, bool(self.categories)):
             extra = ", with or without one more column for the category" if self.categories else ""
@@ -102,7 +104,13 @@ class Run:
         kl = kl_divergence(*self.model.posterior(self._scaled(images)))
         return F.pad(kl, (0, len(self.discrete_columns)))
 
+    def _warn(self) -> None:
+        """So that no score or picture is taken from a failed run in silence."""
+        if self.failure:
+            warnings.warn(f"The run in {self.path.name} {self.failure}.", stacklevel=1)
+
     def _scaled(self, images: Tensor) -> Tensor:
+        self._warn()
         images = torch.as_tensor(images)
         channels, *size = self.model.image_shape
         if images.ndim != 4 or images.shape[1] != channels:
