@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from vpnb.metrics.factorvae import factorvae_score as factorvae_score
     from vpnb.metrics.frechet import frechet_distance as frechet_distance
     from vpnb.metrics.mig import mig as mig
-    from vpnb.metrics.pair_folder import write_pairs as write_pairs
+    from vpnb.metrics.pair_writer import write_pairs as write_pairs
     from vpnb.metrics.vp import vp_score as vp_score
     from vpnb.pipeline import train as train
     from vpnb.plots.confusion import plot_confusion as plot_confusion
@@ -38,7 +38,7 @@ _HOMES = {
     "plot_confusion": "plots.confusion",
     "train": "pipeline",
     "vp_score": "metrics.vp",
-    "write_pairs": "metrics.pair_folder",
+    "write_pairs": "metrics.pair_writer",
 }
 __all__ = list(_HOMES)
 

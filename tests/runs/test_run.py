@@ -40,6 +40,16 @@ def test_format_1_opens_and_computes_what_it_did(stored, root):
     assert list(stored.scores) == ["vp", "factorvae", "mig"]
 
 
+def test_a_gan_of_format_1_opens_computes_what_it_did_and_resumes(root, tmp_path):
+    run = load_run(shutil.copytree(root / "tests/fixtures/format-1-gan", tmp_path / "run"))
+    expected = json.loads((root / "tests/fixtures/format-1-gan-outputs.json").read_text())
+    codes = run.encode(torch.linspace(0, 1, 8 * 8).view(1, 1, 8, 8))
+    assert codes[0].tolist() == pytest.approx(expected["code"], abs=1e-4)
+    assert run.generate(codes)[0, 0, 3].tolist() == pytest.approx(expected["row"], abs=1e-4)
+    longer = train(replace(run.config, steps=run.config.steps + 1, metrics="none"))
+    assert len(longer.folder.log()) == run.config.steps + 1
+
+
 def test_codes_go_with_or_without_their_category(stored):
     z = torch.randn(3, stored.latent_dim)
     drawn = [stored.generate(torch.cat([z, torch.full((3, 1), c)], 1)) for c in (0, 1)]
