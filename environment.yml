@@ -5,6 +5,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - charset-normalizer>=3.3
   - click>=8.1
   - filelock>=3.13
   - h5py>=3.10
@@ -18,6 +19,7 @@ dependencies:
   - platformdirs>=4.0
   - pooch>=1.8
   - pytorch>=2.11
+  - pyyaml>=6.0
   - requests>=2.31
   - safetensors>=0.4
   - scikit-learn>=1.5
@@ -28,6 +30,7 @@ dependencies:
   - pytest
   - ruff
   - transformers>=4.45
+  - types-pyyaml
   - types-requests
   - types-tqdm
   - pip

@@ -4,6 +4,7 @@ Each result is printed, and saved in figures/benchmarks/. docs/results.md explai
 """
 
 import argparse
+import json
 import resource
 import subprocess
 import sys
@@ -34,6 +35,7 @@ from vpnb.metrics.vp import best_epoch
 from vpnb.randomness import seeded
 
 RESULTS = Path(__file__).parent.parent / "figures/benchmarks"
+UNFINISHED = RESULTS / "vp-ranking.unfinished.json"
 CPU = torch.device("cpu")
 SUBJECT = "cascade_vp on 3D Shapes"
 PLAIN_EPOCHS = 2
@@ -111,12 +113,17 @@ def agreement() -> dict[str, Any]:
 
 
 def ranking() -> dict[str, Any]:
-    """Whether `quick` orders generators as `paper` does, at one repeat each."""
-    rows = {}
-    for name, make in GENERATORS.items():
-        results = {p: score(make(), protocol=p, repeats=1) for p in ("quick", "paper")}
+    """Whether `quick` orders generators as `paper` does, at one repeat each.
+
+    It takes over an hour, so a stopped benchmark goes on from the generators that it has scored.
+    """
+    rows = json.loads(UNFINISHED.read_text()) if UNFINISHED.exists() else {}
+    for name in [name for name in GENERATORS if name not in rows]:
+        results = {p: score(GENERATORS[name](), protocol=p, repeats=1) for p in ("quick", "paper")}
         rows[name] = {p: {"value": s.value, "held_out": s.held_out} for p, s in results.items()}
+        write_json(UNFINISHED, rows)
         print(name, rows[name], flush=True)
+    UNFINISHED.unlink()
     values = [[scores["value"] for scores in row.values()] for row in rows.values()]
     return {"generators": rows, "spearman": spearmanr(values).statistic}
 

@@ -1,5 +1,4 @@
 # The VPGAN of Table 15.
-# vpnb cannot load this data set; -p dataset 3dshapes trains the same networks.
 dataset: 3dchairs
 model: vpgan
 budget: paper

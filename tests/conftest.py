@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 import vpnb
+from vpnb.data.catalog import CATALOG
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -43,11 +45,57 @@ def reference():
 
 
 @pytest.fixture
+def photos(tmp_path):
+    """Makes a folder of small pictures, each of one colour, whose red is its number."""
+
+    def make(count=20, name="photos"):
+        (folder := tmp_path / name).mkdir(parents=True)
+        for i in range(count):
+            Image.new("RGB", (16, 16), (i % 256, 100, 200)).save(folder / f"{i:03}.png")
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def celeba(tmp_path, monkeypatch):
+    """Makes a tree with CelebA's structure in VPNB_DATA. Only the paper's crop is not magenta."""
+
+    def make(images="celeba/img_align_celeba", tables="celeba", csv=False, suffix="png", count=6):
+        monkeypatch.setenv("VPNB_DATA", str(data := tmp_path / "data"))
+        (data / images).mkdir(parents=True)
+        names = [f"{i + 1:06}" for i in range(count)]
+        for i, name in enumerate(names):
+            face = Image.new("RGB", (178, 218), "magenta")
+            face.paste((10 * i % 250, 100, 50), (25, 57, 153, 185))
+            face.save(data / images / f"{name}.{suffix}", quality=100, subsampling=0)
+        attributes = ["Bangs", "Male", "Smiling", "Blond_Hair", "Black_Hair", "Heavy_Makeup"]
+        points = ["lefteye", "righteye", "nose", "leftmouth", "rightmouth"]
+        contents = {
+            "list_attr_celeba": (attributes, lambda i: [2 * (i >> k & 1) - 1 for k in range(6)]),
+            "list_landmarks_align_celeba": (
+                [f"{point}_{axis}" for point in points for axis in "xy"],
+                lambda i: [69, 111, 109, 111, 89 + i % 9, 135 - i % 4, 72, 151, 106, 151],
+            ),
+        }
+        for stem, (titles, row) in contents.items() if tables else []:
+            (data / tables).mkdir(exist_ok=True)
+            lines = [["image_id", *titles]] if csv else [[count], [*titles, ""]]
+            lines += [[f"{name}.jpg", *row(i)] for i, name in enumerate(names)]
+            text = "".join(("," if csv else "  ").join(map(str, line)) + "\r\n" for line in lines)
+            (data / tables / f"{stem}.{'csv' if csv else 'txt'}").write_text(text)
+        return data
+
+    return make
+
+
+@pytest.fixture
 def tiny(tmp_path):
     """Makes the config of a run that trains in a fraction of a second."""
 
     def make(**changes):
-        small = {"dataset": "dsprites", "budget": "smoke", "source": "rendered", "size": 16}
+        small = {"dataset": "dsprites", "budget": "smoke", "size": 16}
+        small |= {"source": "rendered"} if changes.get("dataset", "dsprites") in CATALOG else {}
         short = {"steps": 12, "batch_size": 4, "width": 0.125, "metrics": "none", "device": "cpu"}
         return vpnb.Config(**small | short | {"out": tmp_path / "run"} | changes)
 

@@ -60,6 +60,20 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
     write_bytes(path, (json.dumps(content, indent=2) + "\n").encode())
 
 
+def read_text(path: Path) -> str:
+    """A file that a person wrote, in UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if best is None or "\0" in str(best):
+        raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
+    return str(best)
+
+
 def read_json(path: Path) -> dict[str, Any]:
     remedy = "Restore it, or move its folder away to start again."
     try:

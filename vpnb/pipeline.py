@@ -1,6 +1,7 @@
 """The whole job, as train.ipynb does it a cell at a time: train, score and draw."""
 
 import math
+import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,14 +11,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
 from vpnb.files import write_bytes, write_json
+from vpnb.metrics import frechet, naming
+from vpnb.metrics.codes import encode_rows
 from vpnb.metrics.dci import dci
 from vpnb.metrics.factorvae import factorvae_score
-from vpnb.metrics.frechet import frechet_distance
 from vpnb.metrics.mig import mig
 from vpnb.metrics.score import Score
 from vpnb.metrics.vp import vp_score
@@ -85,27 +88,27 @@ def _measure(name: str, run: Run, data: Dataset) -> Score:
     if name == "vp":
         return vp_score(run, device=run.device, **options)
     if name == "fd_dinov2":
-        return frechet_distance(run, data, device=run.device, **options)
+        samples = min(len(data), options.get("samples", frechet.SAMPLES))
+        return frechet.frechet_distance(run, data, device=run.device, samples=samples)
     supervised: Any = {"factorvae": factorvae_score, "mig": mig, "dci": dci}[name]
     return supervised(run, data, **options)
 
 
 def draw(run: Run, data: Dataset) -> None:
     """Put the curves, the reconstructions and the traversals in the run folder."""
-    if all((run.folder / name).exists() for name in PICTURES):
-        return
+    if all((run.folder / name).exists() for name in PICTURES) and not data.labels:
+        return  # labels, though, may have been added or changed since
     images = data.images(np.random.default_rng(0).integers(len(data), size=32))
     codes = run.encode(images)
-    stored = run.scores.get("mig", {}).get("information")
-    shares = np.array(stored or asdict(_measure("mig", run, data))["information"])
-    rows = traversals.rank_rows(run.generate, codes, shares, data.factor_names, run.categories)
+    shares, names, key = _evidence(run, data)
+    rows = traversals.rank_rows(run.generate, codes, shares, names, run.categories)
     typical = codes[codes[:, : run.latent_dim].norm(dim=1).argsort()]
     strips = [images[:10], run.generate(codes[:10])]
     sheet = pictures.contact_sheet([("data", ""), ("reconstruction", "")], strips)
     stills = {
         CURVES: curves(run.folder.log(), run.config.steps),
         RECONSTRUCTIONS: sheet,
-        GRID: traversals.grid(run.generate, typical[0], rows),
+        GRID: traversals.grid(run.generate, typical[0], rows, key),
     }
     frames = traversals.animation(run.generate, typical[:3], rows)
     captioned = partial(pictures.with_caption, caption=run.caption)
@@ -113,6 +116,20 @@ def draw(run: Run, data: Dataset) -> None:
         for name, picture in stills.items():
             write_bytes(run.folder / name, pictures.png(captioned(picture)))
         write_bytes(run.folder / ANIMATION, pictures.gif([captioned(frame) for frame in frames]))
+
+
+def _evidence(run: Run, data: Dataset) -> tuple[NDArray[np.float64], tuple[str, ...], str]:
+    """How much each column of the code has to do with each factor or label, and what that means."""
+    if data.factor_names:
+        stored = run.scores.get("mig", {}).get("information")
+        shares = np.array(stored or asdict(_measure("mig", run, data))["information"])
+        return shares, data.factor_names, "Percentages: how much of the factor they hold."
+    if not data.labels:
+        return np.zeros((run.latent_dim + len(run.discrete_columns), 0)), (), ""
+    rows = naming.labelled_rows(data.labels, len(data))
+    labels = {name: values[rows] for name, values in data.labels.items()}
+    shares = naming.explained(encode_rows(run, data, rows, seed=0), labels)
+    return shares, (*labels,), "Percentages: how much of their variance the label explains."
 
 
 def announce(run: Run) -> None:
@@ -123,8 +140,8 @@ def announce(run: Run) -> None:
     if run.device.type != "cpu" and config.budget == "quick":
         progress.say(
             "With a GPU you can afford the paper's model; fewer steps scale its whole schedule:\n"
-            f"  papermill notebooks/train.ipynb -p dataset {config.dataset} -p model {config.model}"
-            f" -p source {config.source} -p budget paper -p steps 100000"
+            f"  papermill notebooks/train.ipynb -p dataset {shlex.quote(config.dataset)}"
+            f" -p model {config.model} -p source {config.source} -p budget paper -p steps 100000"
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from tqdm import tqdm
 
 
-def bar(title: str, total: int, unit: str, **options: Any) -> "tqdm[NoReturn]":
+def bar(title: str, total: int | None, unit: str, **options: Any) -> "tqdm[NoReturn]":
     """A bar with an ETA. It is redrawn rarely when it goes to a log rather than to a terminal."""
     stream = sys.__stderr__ or sys.stderr
     usual: dict[str, Any] = {"mininterval": 0.25 if stream.isatty() else 5, "smoothing": 0.02}

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from vpnb.data import official
-from vpnb.data.catalog import CATALOG
+from vpnb.data.catalog import CATALOG, DOWNLOADS
 
 CHUNKS = {"3dshapes": (15_000, 4, 4, 1), "dsprites": (23_040, 2, 4)}
 
@@ -71,9 +71,10 @@ def server(tmp_path, monkeypatch):
     served.folder, served.downloads, served.cut_after = tmp_path / "served", 0, -1
     served.awake = threading.Event()
     served.awake.set()
-    for name, entry in CATALOG.items():
-        url = f"http://127.0.0.1:{served.server_port}/"
-        monkeypatch.setitem(CATALOG, name, replace(entry, base_url=url))
+    url = f"http://127.0.0.1:{served.server_port}/"
+    for files in (CATALOG, DOWNLOADS):
+        for name, entry in files.items():
+            monkeypatch.setitem(files, name, replace(entry, base_url=url))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("VPNB_OFFLINE")  # only now that every address is this server's
     threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()

@@ -55,7 +55,7 @@ def test_a_wrong_checksum_gives_both_values_and_a_way_to_accept(
 def test_a_cut_download_leaves_nothing_and_is_tried_again(publish, server):
     publish("3dshapes")
     server.cut_after = 1000
-    with pytest.raises(InputError, match="connection failed"):
+    with pytest.raises(InputError, match="cut off"):
         load_dataset("3dshapes", source="official")
     server.cut_after = -1
     assert load_dataset("3dshapes").source == "official"

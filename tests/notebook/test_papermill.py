@@ -109,6 +109,17 @@ def test_a_gan_trains_through_the_same_notebook_and_shows_its_samples(tmp_path):
     assert ["image/png" in output.data for output in cell.outputs] == [True, True]
 
 
+def test_own_photos_train_from_a_params_file_as_typed(tmp_path, photos, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (photos() / "broken.jpg").write_text("no")
+    Path("mine.yaml").write_bytes(b"\xef\xbb\xbf model:VPGAN\r\nbudget: smoke \r\n  steps: 1e1\r\n")
+    done = piped(*COMMAND, "-p", "dataset", "~/photos", "-f", "mine.yaml")
+    assert done.returncode == 0, done.stderr
+    assert "Skipped 1 unreadable picture:\n  broken.jpg" in done.stderr
+    (run,) = map(load_run, Path("runs").glob("photos-vpgan-smoke-0-*"))
+    assert (run.config.steps, [*run.scores]) == (10, ["vp"])
+
+
 @pytest.mark.parametrize("kind", ["run", "pairs"])
 def test_the_score_notebook_scores_a_folder(root, kind):
     folder = root / "tests/fixtures/format-1"

@@ -4,11 +4,10 @@ from dataclasses import fields, replace
 import nbformat
 import numpy as np
 import pytest
-import yaml
 
 from vpnb import Config, InputError
-from vpnb.nn.layouts import parse
 from vpnb.runs.parameters import assigned
+from vpnb.runs.params_file import read_params
 from vpnb.runs.recipes import BUDGETS, MODELS
 
 NAMES = [field.name for field in fields(Config)]
@@ -44,6 +43,10 @@ def test_values_are_understood_as_people_type_them():
             {"steps": 0},
             "steps must be a whole number of at least 1 and at most 1,000,000,000, not 0",
         ),
+        ({"steps": "20.000"}, "may be 20 or 20000"),
+        ({"dataset": " "}, "dataset is empty"),
+        ({"dataset": "./photos", "metrics": "vp,mig"}, "mig needs the true factors"),
+        ({"dataset": "celeba", "source": "rendered"}, "Choose from: auto, official"),
         ({"steps": 2.5}, "whole number"),
         ({"steps": True}, "whole number"),
         ({"seed": -1}, "seed must be"),
@@ -100,6 +103,32 @@ def test_the_folder_is_named_after_what_is_learnt(tmp_path):
     assert replace(usual, seed=3).folder.name == "3dshapes-cascade_vp-quick-3"
 
 
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("3DShapes", "3dshapes"),
+        ("3D Shapes ", "3dshapes"),
+        ("dSprites", "dsprites"),
+        ("CelebA", "celeba"),
+        ("3D-Chairs", "3dchairs"),
+        ("./celeba", "{}/celeba"),
+        ("~/my photos/", "{}/home/my photos"),
+        (2024, "{}/2024"),
+    ],
+)
+def test_a_data_set_is_a_name_or_else_a_path(tmp_path, monkeypatch, typed, meant):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (tmp_path / "2024").mkdir()
+    assert Config(dataset=typed).dataset == meant.format(tmp_path)
+
+
+def test_folders_of_the_same_name_get_runs_of_their_own():
+    cats, dogs = Config(dataset="cats/all.tar.gz"), Config(dataset="dogs/all.tar.gz")
+    assert cats.folder != dogs.folder
+    assert cats.folder.name.startswith("all-cascade_vp-quick-0-")
+    assert cats.metrics == "vp"
+
+
 def test_runs_go_to_the_same_place_from_inside_notebooks(tmp_path, monkeypatch):
     outside = Config().folder, Config(out="mine").folder
     (tmp_path / "notebooks").mkdir()
@@ -110,7 +139,7 @@ def test_runs_go_to_the_same_place_from_inside_notebooks(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("budget", BUDGETS)
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
+@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes", "celeba", "3dchairs", "~/photos"])
 def test_every_recipe_is_whole_valid_and_survives_json(dataset, model, budget):
     config = Config(dataset=dataset, model=model, budget=budget)
     assert None not in config.settings().values()
@@ -132,11 +161,7 @@ def test_each_params_file_is_an_experiment_of_the_paper(root):
     paths = list((root / "params").glob("*.yaml"))
     assert len(paths) == 14
     for path in paths:
-        given = yaml.safe_load(path.read_text(encoding="utf-8"))
+        given = read_params(path)
         assert path.stem == f"{given['dataset']}-{given['model']}"
-        if given["dataset"] in ("celeba", "3dchairs"):  # which vpnb cannot load
-            config = Config(**given | {"dataset": "3dshapes"})
-            assert config.generator_layers() == parse(given["layers"])
-        else:
-            assert Config(**given) == Config(**{name: given[name] for name in NAMES[:3]})
+        assert Config(**given) == Config(**{name: given[name] for name in NAMES[:3]})
         assert given["budget"] == "paper"

@@ -1,23 +1,34 @@
 """What is known of each public data set. It imports nothing heavy, so names are checked fast."""
 
+import os
+import re
 from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
 
-from vpnb.errors import choose
+from vpnb.errors import InputError, choose
 
-SOURCES = ("auto", "official", "rendered")
+SOURCES = ("auto", "official", "rendered", "user")
+NAMES = ("3dshapes", "dsprites", "celeba", "3dchairs")
+OTHER_NAMES = {"shapes3d": "3dshapes", "chairs": "3dchairs", "chairs3d": "3dchairs"}
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A data set of 64 px images on a full grid of factors, and its official file."""
+class Download:
+    """An official file."""
 
     name: str
+    files: tuple[str, ...]  # the names that a copy may have; the first is downloaded
+    base_url: str
+    sha256: str | None  # None where none is published
+
+
+@dataclass(frozen=True)
+class Entry(Download):
+    """A data set of 64 px images on a full grid of factors."""
+
     factors: dict[str, int]  # the size of each, slowest first
     channels: int
     binary: bool
-    files: tuple[str, ...]  # the names that a copy may have; the first is downloaded
-    base_url: str
-    sha256: str
     image_key: str
     label_keys: tuple[str, ...]  # a file has one of these
 
@@ -56,9 +67,44 @@ CATALOG = {
         label_keys=("latents/classes", "latents_classes"),
     ),
 }
+DOWNLOADS = {
+    "3dchairs": Download(
+        name="3dchairs",
+        files=("rendered_chairs.tar", "rendered_chairs"),
+        base_url="https://www.di.ens.fr/willow/research/seeing3Dchairs/data/",
+        sha256=None,
+    )
+}
 
 
-def lookup(name: object) -> Entry:
-    """The entry for a name as people type it; `shapes3d` is TensorFlow Datasets' spelling."""
-    name = "3dshapes" if str(name).strip().lower() == "shapes3d" else name
-    return CATALOG[choose("dataset", name, CATALOG)]
+def identify(dataset: object, home: Path) -> str:
+    """One of NAMES, however it is typed; or else an absolute path, as seen from `home`."""
+    is_path = isinstance(dataset, os.PathLike)
+    text = os.fsdecode(dataset) if isinstance(dataset, os.PathLike) else str(dataset)
+    if not os.path.exists(home / text):
+        text = text.strip()
+    if not text:
+        raise InputError(f"dataset is empty. Give one of {', '.join(NAMES)}, or a path.")
+    path = os.path.abspath(home / os.path.expanduser(text))
+    if not re.search(r"[/\\.~]", text) and not (is_path and os.path.exists(path)):
+        key = re.sub(r"[\W_]", "", text.lower())
+        try:
+            return choose("dataset", OTHER_NAMES.get(key, text), NAMES)
+        except InputError as error:
+            if not os.path.exists(path):
+                raise InputError(f"{error} Or give a path; there is nothing at {path}.") from None
+    return text if PureWindowsPath(text).drive and os.name != "nt" else path
+
+
+def title(dataset: str) -> str:
+    """What outputs call a data set: of a path, only its last part."""
+    name = PureWindowsPath(dataset).name
+    return re.sub(r"(\.(zip|tar|t?gz|bz2|xz|np[yz]|h5|hdf5))+$", "", name, flags=re.I) or "images"
+
+
+def check_source(dataset: str, source: str) -> None:
+    has = ["official"] + ["rendered"] * (dataset in CATALOG) if dataset in NAMES else ["user"]
+    if source not in ("auto", *has):
+        raise InputError(
+            f"{title(dataset)} has no source {source!r}. Choose from: auto, {', '.join(has)}."
+        )

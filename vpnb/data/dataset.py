@@ -1,6 +1,6 @@
 """A data set: images by row number and, where they are known, the factors behind them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,9 +21,9 @@ ORIGINS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dataset:
-    """Images whose rows count through a grid of factors, the first factor slowest."""
+    """Images. If there are factors, the rows count through their grid, the first factor slowest."""
 
     name: str
     source: str
@@ -32,6 +32,10 @@ class Dataset:
     read: Reader = field(repr=False)
     factor_names: tuple[str, ...] = ()
     factor_sizes: tuple[int, ...] = ()
+    # A value for each row, or NaN. Labels serve only to name latents.
+    labels: Mapping[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
+    landmarks: Mapping[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
+    fingerprint: str | None = None  # of the pixels, for data that can change
 
     def __len__(self) -> int:
         return self.length
@@ -46,6 +50,8 @@ class Dataset:
 
     def factors(self, indices: ArrayLike | Tensor | slice) -> NDArray[np.int64]:
         """The class of each factor in these rows, (N, F)."""
+        if not self.factor_sizes:
+            raise InputError(f"The factors of {self.name} are not known.")
         return np.stack(np.unravel_index(self._rows(indices), self.factor_sizes), axis=1)
 
     def _rows(self, indices: ArrayLike | Tensor | slice) -> NDArray[np.int64]:

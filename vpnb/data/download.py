@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from vpnb import progress
-from vpnb.data.catalog import Entry
+from vpnb.data.catalog import Download
 from vpnb.errors import InputError
 from vpnb.files import atomic, cache_folder, writing
 
@@ -37,16 +37,20 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def official_file(entry: Entry) -> Path:
-    """The path of the data set's official file; raises UnavailableError if there is none."""
-    folders = [cache_folder()]
+def data_folders(name: str) -> list[Path]:
+    """Where a data set is looked for: in VPNB_DATA, and then in the cache."""
+    roots = [cache_folder()]
     if own := os.environ.get("VPNB_DATA"):
-        root = Path(own).expanduser()
-        if not root.is_dir():
+        roots.insert(0, Path(own).expanduser())
+        if not roots[0].is_dir():
             raise InputError(f"VPNB_DATA is {own}, which is not a folder. Correct it or unset it.")
-        folders[:0] = [root, root / entry.name]
-    for path in (folder / name for folder in folders for name in entry.files):
-        if path.is_file():
+    return [folder for root in roots for folder in (root, root / name)]
+
+
+def official_file(entry: Download) -> Path:
+    """The path of the data set's official file; raises UnavailableError if there is none."""
+    for path in (folder / name for folder in data_folders(entry.name) for name in entry.files):
+        if path.exists():
             return path
 
     url, path = entry.base_url + entry.files[0], cache_folder() / entry.files[0]
@@ -59,7 +63,7 @@ def official_file(entry: Entry) -> Path:
             return path
         if not unchecked.exists() and (failure := _download(url, unchecked)):
             raise UnavailableError(f"{path.name} could not be downloaded: {failure}. {remedy}")
-        if (found := sha256(unchecked)) != entry.sha256:
+        if entry.sha256 and (found := sha256(unchecked)) != entry.sha256:
             raise UnavailableError(
                 f"The download of {url} has the SHA-256 {found}, not the expected {entry.sha256}. "
                 f"It is kept as {unchecked}. To accept it, rename it to {path.name}; "
@@ -91,6 +95,8 @@ def _download(url: str, path: Path) -> str | None:
         cause = error.__cause__
         if isinstance(cause, requests.HTTPError):
             return str(cause)
+        if isinstance(cause, requests.exceptions.ChunkedEncodingError):
+            return "it was cut off. Run the same command to try again"
         if isinstance(cause, requests.RequestException):
             return f"the connection failed ({type(cause).__name__})"
         raise

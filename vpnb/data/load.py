@@ -1,29 +1,53 @@
-"""Opens a data set by name, from its official file or by rendering it."""
+"""Opens a data set by its name or its path."""
 
 import math
+import os
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vpnb import progress
 from vpnb.data import official, scenes, sprites
-from vpnb.data.catalog import SOURCES, lookup
+from vpnb.data.catalog import CATALOG, SOURCES, Entry, check_source, identify
 from vpnb.data.dataset import Dataset
 from vpnb.data.download import UnavailableError, official_file
-from vpnb.errors import check_count, choose
+from vpnb.data.photos import load_photos
+from vpnb.errors import InputError, check_count, choose
 
 RENDERERS = {"3dshapes": scenes.draw, "dsprites": sprites.draw}
 
 
-def load_dataset(name: str, *, size: int | None = None, source: str = "auto") -> Dataset:
-    """Open `3dshapes` or `dsprites`, as images of `size` pixels a side (64 unless given).
+def load_dataset(
+    name: str | os.PathLike[str],
+    *,
+    size: int | None = None,
+    source: str = "auto",
+    labels: str | os.PathLike[str] | None = None,
+) -> Dataset:
+    """Open `3dshapes`, `dsprites`, `celeba`, `3dchairs`, or a folder, archive or array of pictures.
 
-    The source `auto` takes the official file if it is here or can be downloaded, and otherwise
-    says so and renders the images.
+    Args:
+        size: Pixels a side: 64 unless given, or 128 for CelebA.
+        source: For the first two, `auto` takes the official file if it is here or can be
+            downloaded, and otherwise says so and renders the images.
+        labels: A CSV file of labels by file name; by default, a labels.csv among the pictures.
     """
-    entry, source = lookup(name), choose("source", source, SOURCES)
-    size = official.SIZE if size is None else size
-    check_count("size", size)
+    dataset, source = identify(name, Path.cwd()), choose("source", source, SOURCES)
+    check_source(dataset, source)
+    if size is not None:
+        check_count("size", size)
+    if dataset not in CATALOG:
+        table = None if labels is None else Path(labels).expanduser()
+        if table and not table.is_file():
+            raise InputError(f"labels must be a CSV file, and there is no file at {table}.")
+        return load_photos(dataset, size and int(size), table)
+    if labels is not None:
+        raise InputError(f"{dataset} has its own factors, and takes no labels.")
+    return _load_grid(CATALOG[dataset], size or official.SIZE, source)
+
+
+def _load_grid(entry: Entry, size: int, source: str) -> Dataset:
     sizes = tuple(entry.factors.values())
 
     def render(rows: NDArray[np.int64]) -> NDArray[np.uint8]:

@@ -18,7 +18,7 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from torch import Tensor
 
-from vpnb.data.decode import rgb
+from vpnb.data.decode import on_white
 from vpnb.errors import InputError, check_count, subset
 from vpnb.metrics.pairs import BATCH, Batch, Pairs
 
@@ -123,7 +123,7 @@ def _read(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     """A pair (2, 3, H, W), and the squared difference (H, W) that its compression accounts for."""
     try:
         with Image.open(path) as picture:
-            pixels = rgb(picture)
+            pixels = np.array(on_white(picture))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read {path} as a picture: {error}") from error
     if pixels.shape[1] % 2:
@@ -139,5 +139,5 @@ def _artefacts(image: NDArray[np.uint8], original: JpegImageFile) -> NDArray[np.
     """JPEG makes equal halves differ, which would hide dead latents. Measure it on x₁ beside x₁."""
     buffer, twice = io.BytesIO(), Image.fromarray(np.hstack([image, image])).convert(original.mode)
     twice.save(buffer, "jpeg", qtables=original.quantization, subsampling=get_sampling(original))
-    left, right = np.hsplit(rgb(Image.open(buffer)).astype(np.float32), 2)
+    left, right = np.hsplit(np.array(Image.open(buffer), np.float32), 2)
     return np.square(left - right).mean(2)

@@ -17,9 +17,11 @@ from types import TracebackType
 from typing import Any
 
 import click
+from papermill import iorw
 
 from vpnb.errors import VpnbError
 from vpnb.files import writing
+from vpnb.runs.params_file import read_params
 from vpnb.runs.places import runs_folder
 
 # Papermill's options that take values, and how many. Its own parser cannot be imported this early.
@@ -52,6 +54,8 @@ def adapt() -> None:
     if not paths or not is_ours(Path(paths[0])):
         return
     sys.excepthook = _report
+    theirs = iorw.read_yaml_file  # which papermill's command line has yet to import
+    iorw.read_yaml_file = lambda path: theirs(path) if "://" in path else read_params(path)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the kernel as Ctrl-C does
     logging.getLogger("asyncio").disabled = True  # it would report that kernel's end as a crash
     if len(paths) == 1:

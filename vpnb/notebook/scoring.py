@@ -26,12 +26,12 @@ from vpnb.runs.places import brief, locate
 from vpnb.variation import Generator
 
 CHECKS: dict[str, values.Check] = {
-    "folder": lambda name, value: locate(values.folder(name, value)),
+    "folder": lambda name, value: locate(values.path(name, value)),
     "protocol": values.one_of(PROTOCOLS),
     "eta": values.number_or_path,
     "seed": values.count(0, 2**32 - 1),
     "device": values.device,
-    "out": lambda name, value: reports.prepare(locate(values.folder(name, value))),
+    "out": lambda name, value: reports.prepare(locate(values.path(name, value))),
     "demonstrate": values.flag,
 }
 SCORING_ONLY = ("protocol", *FIELDS)

@@ -46,7 +46,7 @@ def rank_rows(
     """A row for each column of the codes (N, K), the most important first.
 
     A column's importance is how much the images change as it takes its values in `codes`.
-    `information` (K, F) is the share of each true factor that each column carries. With
+    `information` (K, F) is how much each column has to do with each factor or label. With
     `categories`, the last column is a discrete code.
     """
     columns = [(f"latent {j}", torch.linspace(-REACH, REACH, 10)) for j in range(codes.shape[1])]
@@ -60,9 +60,9 @@ def rank_rows(
     for j in np.argsort(effects)[::-1].tolist():
         (name, values), shares = columns[j], information[j]
         held = [f for f in np.argsort(-shares)[:2] if shares[f] >= max(NAMED, RIVAL * shares.max())]
-        title, note = "no one factor", name
+        title, note = ("no one factor", name) if factor_names else (name, "")
         if effects[j] <= UNUSED * max(effects):
-            title = "unused"
+            title, note = "unused", name
         elif held:
             title = " + ".join(factor_names[f] for f in held)
             note += ", " + " + ".join(f"{shares[f]:.0%}" for f in held)
@@ -72,12 +72,11 @@ def rank_rows(
     return rows
 
 
-def grid(generator: Generator, code: Tensor, rows: list[Row]) -> Image.Image:
+def grid(generator: Generator, code: Tensor, rows: list[Row], key: str = "") -> Image.Image:
     """Each row's sweep, from one code (K,)."""
     strips = [sweep(generator, code[None], row.column, row.values)[:, 0] for row in rows]
     sheet = contact_sheet([(row.title, row.note) for row in rows], strips)
-    key = f"Latents go from −{REACH:g} to {REACH:g}. Percentages: how much of the factor they hold."
-    return with_caption(sheet, key)
+    return with_caption(sheet, f"Latents go from −{REACH:g} to {REACH:g}. {key}")
 
 
 def animation(

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import nn
 
-from vpnb.data.catalog import CATALOG
 from vpnb.data.dataset import Dataset
 from vpnb.models.gan import GAN
 from vpnb.models.gan_trainer import GANSettings, GANTrainer
@@ -29,8 +28,8 @@ GROUP = 4  # images whose deviation the discriminator sees
 GAN_STEP = 6.0  # the deviation of δ
 
 
-def build_model(config: Config) -> VAE | GAN:
-    shape = (CATALOG[config.dataset].channels, config.size, config.size)
+def build_model(config: Config, channels: int) -> VAE | GAN:
+    shape = (channels, config.size, config.size)
     with seeded(config.seed):
         if config.model in GANS:
             generator = StyleGenerator(config.generator_layers(), shape[0], config.width)
@@ -51,7 +50,7 @@ def build_schedule(config: Config) -> Schedule | GANSettings:
 
 
 def build_trainer(config: Config, data: Dataset, device: torch.device) -> VAETrainer | GANTrainer:
-    model, schedule = build_model(config), cast(Any, build_schedule(config))
+    model, schedule = build_model(config, data.shape[0]), cast(Any, build_schedule(config))
     if isinstance(model, GAN):
         return GANTrainer(model, *_critics(config, data), schedule, device)
     if config.centre:

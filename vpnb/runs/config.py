@@ -1,12 +1,13 @@
 """The parameters of a run, checked in one place and completed from its recipe."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from vpnb.data.catalog import SOURCES, lookup
+from vpnb.data.catalog import CATALOG, NAMES, SOURCES, check_source, identify, title
 from vpnb.errors import InputError
 from vpnb.nn import layouts
 from vpnb.runs import values
@@ -17,6 +18,7 @@ from vpnb.runs.recipes import (
     GANS,
     METRICS,
     MODELS,
+    SUPERVISED,
     USUAL_METRICS,
     Settings,
     recipe,
@@ -25,7 +27,8 @@ from vpnb.runs.recipes import (
 from vpnb.runs.values import count, number, one_of
 
 NAMING = ("dataset", "model", "budget", "seed")
-INCIDENTAL = ("out", "metrics", "checkpoint_seconds", "processes", "device")  # not what is learnt
+# These do not change what is learnt.
+INCIDENTAL = ("labels", "out", "metrics", "checkpoint_seconds", "processes", "device")
 BASIC = (*NAMING, "source", *INCIDENTAL)  # what every model has
 
 
@@ -41,14 +44,15 @@ class Config:
     that the model does not have stay None.
     """
 
-    dataset: str = _parameter(lambda _, name: lookup(name).name, "3dshapes")
+    dataset: str = _parameter(lambda _, given: identify(given, locate(".")), "3dshapes")
     model: str = _parameter(one_of(MODELS), "cascade_vp")
     budget: str = _parameter(one_of(BUDGETS), "quick")
     seed: int = _parameter(count(0, 2**32 - 1), 0)
     source: str = _parameter(one_of(SOURCES), "auto")
 
-    out: str | None = _parameter(values.folder)
-    metrics: str = _parameter(values.some_of(METRICS), ",".join(USUAL_METRICS))
+    labels: str | None = _parameter(lambda name, given: str(locate(values.path(name, given))))
+    out: str | None = _parameter(values.path)
+    metrics: str = _parameter(values.some_of(METRICS))
     checkpoint_seconds: float = _parameter(number(), 60.0)
     processes: int = _parameter(count(), 1)
     device: str = _parameter(values.device, "auto")
@@ -108,6 +112,8 @@ class Config:
             raise InputError(
                 f"{foreign[0]} is a setting of {', '.join(owners)}, not of {self.model}.{hint}"
             )
+        check_source(self.dataset, self.source)
+        self._settle_metrics()
         if self.processes > 1:
             raise InputError("processes must be 1: vpnb trains a run in one process.")
         if self.model in GANS:
@@ -116,6 +122,16 @@ class Config:
             raise InputError(
                 f"latent_dim ({self.latent_dim}) must be above colour_latents "
                 f"({self.colour_latents}), or no latent is left for the layout. Change either."
+            )
+
+    def _settle_metrics(self) -> None:
+        barred = () if self.dataset in CATALOG else SUPERVISED
+        if self.metrics is None:
+            vars(self)["metrics"] = ",".join(m for m in USUAL_METRICS if m not in barred)
+        elif asked := [name for name in self.metrics.split(",") if name in barred]:
+            raise InputError(
+                f"{asked[0]} needs the true factors, which {title(self.dataset)} does not have. "
+                "For it, metrics may be vp, fd_dinov2 or none."
             )
 
     def _settle_latents(self, total: int | None, split: tuple[int, ...] | None) -> None:
@@ -156,12 +172,16 @@ class Config:
         """`out`, or else a folder named after the settings."""
         if self.out is not None:
             return locate(self.out)
-        parts = [str(getattr(self, name)) for name in NAMING]
-        if overrides := self.overrides():
+        parts = [re.sub(r"[^\w.-]+", "_", title(self.dataset)).lstrip(".")]
+        parts += [str(getattr(self, name)) for name in NAMING[1:]]
+        place = {} if self.dataset in NAMES else {"dataset": self.dataset}  # names are not unique
+        if overrides := self.overrides() | place:
             parts.append(hashlib.sha256(repr(sorted(overrides.items())).encode()).hexdigest()[:6])
         return runs_folder() / "-".join(parts)
 
     def overrides(self) -> Settings:
         """The settings that are not the budget's."""
         usual = recipe(self.dataset, self.model, self.budget) | {"source": "auto"}
+        if self.dataset not in CATALOG:
+            del usual["source"]  # there is only one
         return {name: getattr(self, name) for name in usual if getattr(self, name) != usual[name]}

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from vpnb import __version__, progress
+from vpnb.data.catalog import NAMES
 from vpnb.data.dataset import Dataset
 from vpnb.data.load import load_dataset
 from vpnb.devices import hardware, pick_device
@@ -41,7 +42,13 @@ def open_data(config: Config) -> Dataset:
         except InputError as error:
             advice = "The paper budget uses re-rendered 3D Shapes only if source is 'rendered'."
             raise InputError(f"{error} {advice}") from error
-    return load_dataset(config.dataset, size=config.size, source=source)
+    data = load_dataset(config.dataset, size=config.size, source=source, labels=config.labels)
+    if len(data) < config.batch_size:
+        raise InputError(
+            f"{data.name} has fewer images than a batch: {len(data)} can be read, and batch_size "
+            f"is {config.batch_size}. Add more, or lower batch_size."
+        )
+    return data
 
 
 def fit(
@@ -56,7 +63,7 @@ def fit(
     """
     folder, device = RunFolder(config.folder), pick_device(config.device)
     config = replace(config, source=data.source)
-    started = _admit(config, folder)
+    started = _admit(config, folder, data)
     if started and started.steps == config.steps and folder.finished:
         progress.say(f"{brief(folder.path)} is trained already, and is reused.")
         return load_run(folder.path, device=config.device)
@@ -71,9 +78,9 @@ def fit(
 
     with folder.lock():
         # Ask again, now that no other process can change the answer.
-        earlier = _admit(config, folder) and folder.record()
+        earlier = _admit(config, folder, data) and folder.record()
         folder.clear_results()
-        write_json(folder / CONFIG, record := _record(config, device, earlier or {}))
+        write_json(folder / CONFIG, record := _record(config, data, device, earlier or {}))
         progress.say(f"Training {config.model} on {data}, on {device}, in {brief(folder.path)}")
         run_steps(trainer, data, config, folder, device, look)
         if isinstance(trainer, GANTrainer):
@@ -87,13 +94,15 @@ def fit(
     return load_run(folder.path, device=config.device)
 
 
-def _admit(config: Config, folder: RunFolder) -> Config | None:
+def _admit(config: Config, folder: RunFolder, data: Dataset | None = None) -> Config | None:
     """The config of the run in the folder, if there is one and `config` may go on with it."""
     record = folder.record()
     if record is None or not (folder.finished or (folder / CHECKPOINT).exists()):
         return None  # a run that saved nothing has nothing to protect
     started = Config.from_record(record)
     there, here = started.settings(), config.settings()
+    if not {started.dataset, config.dataset} & {*NAMES}:
+        del here["dataset"]  # pictures are known by their pixels, and so may move
     changed = [name for name in here if name in there and here[name] not in (there[name], "auto")]
     obstacle = _obstacle(started, config, folder) if changed == ["steps"] else ""
     if obstacle or set(changed) - {"steps"}:
@@ -101,6 +110,13 @@ def _admit(config: Config, folder: RunFolder) -> Config | None:
         advice = f"{obstacle} Choose another `out`, or use its settings.".strip()
         raise InputError(
             f"{brief(folder.path)} holds a run with other settings:{listing}\n{advice}"
+        )
+    then = record.get("data", {})
+    if data and then.get("fingerprint") != data.fingerprint:
+        raise InputError(
+            f"The data has changed since {brief(folder.path)} began: {config.dataset} holds other "
+            f"pictures ({then.get('images', 0):,} then, {len(data):,} now). Put them back as "
+            "they were, or choose another `out` to train on these."
         )
     return started
 
@@ -118,10 +134,14 @@ def _obstacle(started: Config, config: Config, folder: RunFolder) -> str:
     return ""
 
 
-def _record(config: Config, device: torch.device, earlier: dict[str, Any]) -> dict[str, Any]:
+def _record(
+    config: Config, data: Dataset, device: torch.device, earlier: dict[str, Any]
+) -> dict[str, Any]:
     """The content of config.json. A resumed run names all the hardware that it has used."""
     versions = {"vpnb": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in ("torch", "numpy")}
     used = [*earlier.get("hardware", "").split(" and "), hardware(device)]
     names = " and ".join(dict.fromkeys(filter(None, used)))
-    return {"format": FORMAT, **config.settings(), "versions": versions, "hardware": names}
+    about = {"images": len(data), "channels": data.shape[0], "fingerprint": data.fingerprint}
+    place = {"data": about, "versions": versions, "hardware": names}
+    return {"format": FORMAT, **config.settings(), **place}

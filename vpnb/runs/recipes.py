@@ -4,12 +4,14 @@ import math
 from itertools import accumulate, pairwise
 from typing import Any
 
+from vpnb.data.catalog import CATALOG
 from vpnb.nn import layouts
 
 VAES, GANS = ("beta_vae", "cascade_vae", "cascade_vp"), ("infogan", "vpgan", "vpgan_flat")
 MODELS = VAES + GANS
 BUDGETS = ("smoke", "quick", "paper")
 USUAL_METRICS = ("vp", "factorvae", "mig")
+SUPERVISED = ("factorvae", "mig", "dci")
 METRICS = (*USUAL_METRICS, "dci", "fd_dinov2")
 
 Settings = dict[str, Any]
@@ -76,6 +78,18 @@ _RECIPES: dict[tuple[str, str], Settings] = {
         "beta_low": (8.0, 4.0, 3.0, 2.0, 1.5, 1.0, 0.5, 0.3, 0.3, 0.3, 0.3),
         "vp_weight": 1.0,
     },
+    ("paper", "photos"): _PAPER
+    | {"latent_dim": 10, "beta_high": 40.0, "beta_low": 3.0, "vp_weight": 10.0},
+    ("quick", "photos"): _QUICK
+    | {
+        "steps": 12_000,
+        "latent_dim": 10,
+        "staged_latents": 4,
+        "cascade_share": 0.25,
+        "beta_high": 50.0,
+        "beta_low": (8.0, 4.0, 2.0, 2.0, 2.0),
+        "vp_weight": 3.0,
+    },
 }
 _SMOKE: Settings = {"steps": 30, "batch_size": 16, "categories": 3, "decay_share": 0.0}
 
@@ -86,7 +100,6 @@ _PAPER_GAN: Settings = {
     "decay_share": 0.0,
     "size": 64,
     "width": 1.0,
-    "layers": "hierarchical64",
     "critic": "residual",
     "critic_width": 1.0,
     "r1_weight": 100.0,
@@ -125,6 +138,14 @@ _QUICK_GAN: Settings = _PAPER_GAN | {
 _QUICK_GANS: dict[str, Settings] = {
     "3dshapes": _QUICK_GAN | {"layers": "U64 M6:64 U48 M4:48 U16"},
     "dsprites": _QUICK_GAN | {"layers": "U64 M4:64 U48 M2:48 U16", "steps": 6000},
+    "photos": _QUICK_GAN | {"layers": "U64 M6:64 U48 M4:48 U16"},
+}
+# The paper's generators, hierarchical and flat, and their image size. Own pictures take 3D Chairs'.
+_PAPER_LAYERS = {
+    "3dshapes": ("hierarchical64", "flat64", 64),
+    "dsprites": ("hierarchical64", "flat64", 64),
+    "celeba": ("table14", "table13", 128),
+    "3dchairs": ("table15", "flat64", 64),
 }
 _SMOKE_GAN: Settings = {"steps": 30, "encoder_steps": 10, "decay_share": 0.0}
 
@@ -147,14 +168,20 @@ def recipe(dataset: str, model: str, budget: str) -> Settings:
     return (_gan if model in GANS else _vae)(dataset, model, budget)
 
 
+def _family(dataset: str) -> str:
+    return dataset if dataset in CATALOG else "photos"
+
+
 def _gan(dataset: str, model: str, budget: str) -> Settings:
     """The GANs share all but their regularizer and, for the flat one, the generator."""
-    settings = dict(_PAPER_GAN if budget == "paper" else _QUICK_GANS[dataset])
-    if budget == "smoke":
-        settings |= _SMOKE_GAN
+    if budget == "paper":
+        hierarchical, flat, size = _PAPER_LAYERS.get(dataset, _PAPER_LAYERS["3dchairs"])
+        settings: Settings = _PAPER_GAN | {"layers": hierarchical, "size": size}
+    else:
+        settings = _QUICK_GANS[_family(dataset)] | (_SMOKE_GAN if budget == "smoke" else {})
+        flat = f"U64 M{split_latents(settings['layers'])['latent_dim']}:64 U48 C48 U16"
     if model == "vpgan_flat":
-        total = split_latents(settings["layers"])["latent_dim"]
-        settings["layers"] = "flat64" if budget == "paper" else f"U64 M{total}:64 U48 C48 U16"
+        settings["layers"] = flat
     foreign = "vp_" if model == "infogan" else "info_"
     settings = {name: value for name, value in settings.items() if not name.startswith(foreign)}
     return settings | split_latents(settings["layers"])
@@ -170,7 +197,7 @@ def split_latents(layers: str, latent_dim: int | None = None) -> Settings:
 
 def _vae(dataset: str, model: str, budget: str) -> Settings:
     """The settings of `cascade_vp`; the other VAEs are it with parts taken away."""
-    settings = dict(_RECIPES["paper" if budget == "paper" else "quick", dataset])
+    settings = dict(_RECIPES["paper" if budget == "paper" else "quick", _family(dataset)])
     if budget == "smoke":
         settings |= _SMOKE
     if model != "cascade_vp":

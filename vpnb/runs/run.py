@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from vpnb.data.catalog import CATALOG, title
 from vpnb.data.dataset import describe, resize
 from vpnb.devices import pick_device
 from vpnb.errors import InputError
@@ -41,10 +42,11 @@ class Run:
     def caption(self) -> str:
         """What every figure of this run was measured on."""
         config = self.config
+        data = describe(title(config.dataset), config.source)
         changes = config.overrides().items()
         extra = "".join(f", {k} {v}" for k, v in changes if k not in ("steps", "source"))
         return (
-            f"{config.model} on {describe(config.dataset, config.source)}; {config.budget} budget, "
+            f"{config.model} on {data}; {config.budget} budget, "
             f"{config.steps:,} steps, seed {config.seed}{extra}; {self.hardware}"
         ) + (f". FAILED RUN, {self.failure}" if self.failure else "")
 
@@ -133,7 +135,8 @@ def load_run(path: str | os.PathLike[str], *, device: str = "auto") -> Run:
             f"The run at {path} stopped at step {folder.position()[0]:,} of {config.steps:,}. "
             "The command that started it will finish it."
         )
-    model, chosen = build_model(config), pick_device(config.device)
+    channels = record.get("data", {}).get("channels") or CATALOG[config.dataset].channels
+    model, chosen = build_model(config, channels), pick_device(config.device)
     try:
         model.load_state_dict(folder.load_tensors(WEIGHTS))
     except RuntimeError as error:

@@ -24,6 +24,8 @@ def number(
         if isinstance(value, Real | str) and not isinstance(value, bool):
             with suppress(ValueError, OverflowError):
                 x = float(value)
+        if whole and isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.000", value.strip()):
+            raise InputError(f"{name} is {value!r}, which may be {x:g} or {x:g}000. Write which.")
         fits = math.isfinite(x) and least <= x <= most and not (strict and x == least)
         if not fits or (whole and not x.is_integer()):
             kind = "a whole number" if whole else "a number"
@@ -90,13 +92,13 @@ def side(name: str, value: Any) -> int:
     return pixels
 
 
-def folder(name: str, value: Any) -> str:
+def path(name: str, value: Any) -> str:
     if not isinstance(value, str | os.PathLike) or not str(value).strip():
         raise InputError(
-            f"{name} must be the path of a folder, not {value!r}. If papermill took the name for "
+            f"{name} must be a path, not {value!r}. If papermill took the name for "
             f"a number, pass it with -r instead of -p."
         )
-    return os.fsdecode(value)
+    return os.fsdecode(value).strip()
 
 
 def device(name: str, value: Any) -> str:

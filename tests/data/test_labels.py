@@ -1,0 +1,72 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from vpnb import InputError, load_dataset
+from vpnb.data.labels import read_labels
+
+NAMES = ["a/1.png", "a/café 2.png", "b/3.JPG"]
+PLAIN = "file,size,kind\na/1.png,1.5,hat\na/café 2.png,,bag\nb/3.JPG,-2,hat\n"
+
+
+def read(content, names=NAMES):
+    Path("l.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_labels(Path("l.csv"), names)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN,
+        PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
+        PLAIN.replace("\n", "\r").encode("cp1252"),
+        PLAIN.replace(",", "\t").encode("utf-16"),
+        "sep=;\n" + PLAIN.replace(",", ";").replace("1.5", "1,5"),
+        "My labels,,\nExported on Monday\n\n" + PLAIN.replace("\n", "\n,,\n\n") + "3 rows",
+        PLAIN.replace(",", " , ").replace("hat", '"Hat"', 1).replace(",  ,", ", NA,"),
+        PLAIN.replace("a/", "C:\\photos\\a\\").replace("b/", "./b/"),
+        PLAIN.replace("a/", "").replace(".png", "").replace("JPG", "jpg").replace("é", "e\u0301"),
+        PLAIN.replace("kind\n", "kind\ngone.png,7,hat\n") + PLAIN,
+        ",size,kind,file\n1,-2,hat,b/3.JPG\n2,1.5,hat,a/1.png\n3,,bag,a/café 2.png\n",
+    ],
+)
+def test_a_table_gives_the_same_labels_however_it_was_saved(content):
+    np.testing.assert_equal(read(content), {"size": [1.5, np.nan, -2], "kind": [1, 0, 1]})
+
+
+def test_a_table_may_lack_its_header_and_some_pictures(capfd):
+    np.testing.assert_equal(read("3.JPG,5\n4.png,6\n"), {"column 2": [np.nan, np.nan, 5]})
+    assert "labels 1 of 3 pictures. 1 of its rows name no picture (line 2" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("file,x\n1.png,3", r"line 2: '1.png' may be a/1.png or b/1.png"),
+        ("file,x\na/1.png,3\nb/1.png,3\na/1.png,4", "in two ways, on lines 2 and 4"),
+        ("file,x\na/1.png,3,5", "line 2 has more cells"),
+        ("file,x\nother.png,3", "names none of the pictures"),
+        ("", "names none of the pictures"),
+        (b"PK\x03\x04\0\0\x08", "not a text file"),
+    ],
+)
+def test_an_ambiguous_table_gets_its_cause(content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, ["a/1.png", "b/1.png"])
+
+
+def test_labels_are_found_among_the_pictures_or_given(photos):
+    folder = photos(2)
+    (folder / "Labels.csv").write_text("name;n\n001.png;7\n000.png;4")
+    np.save("a.npy", np.zeros((2, 8, 8)))
+    Path("rows.csv").write_text("row,n\n0,4\n1,7")
+    for data in (
+        load_dataset(folder),
+        load_dataset(shutil.make_archive("a", "zip", ".", "photos")),
+        load_dataset("a.npy", labels="rows.csv"),
+    ):
+        np.testing.assert_equal(data.labels, {"n": [4, 7]})
+    with pytest.raises(InputError, match="no file at"):
+        load_dataset(folder, labels="gone.csv")

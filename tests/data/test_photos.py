@@ -1,0 +1,103 @@
+"""CelebA and 3D Chairs, on trees with their structure."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from vpnb import InputError, load_dataset
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["folder", "zip"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"images": "CelebA/Img/img_align_celeba", "tables": "CelebA/Anno", "suffix": "jpg"},
+        {"images": "Img/img_align_celeba_png", "tables": "Anno"},
+        {"images": "celeba/img_align_celeba", "tables": "celeba"},
+        {"images": "img_align_celeba/img_align_celeba", "tables": ".", "csv": True},
+    ],
+    ids=["official", "png", "torchvision", "kaggle"],
+)
+def test_celeba_in_each_layout(celeba, layout, packed):
+    home = celeba(**layout)
+    if packed:
+        folder = home / layout["images"].removesuffix("/img_align_celeba" * ("csv" in layout))
+        shutil.make_archive(folder.with_name("img_align_celeba"), "zip", folder.parent, folder.name)
+        shutil.rmtree(folder)
+    data = load_dataset("CelebA")
+    assert (len(data), data.shape, data.source) == (6, (3, 128, 128), "official")
+    assert (255 * data.images(3) - torch.tensor([30, 100, 50])[:, None, None]).abs().max() < 4
+    assert data.labels["Male"].tolist() == [-1, -1, 1, 1, -1, -1]
+    assert data.landmarks["nose_x"].tolist() == [89, 90, 91, 92, 93, 94]
+    np.testing.assert_allclose(data.labels["azimuth"], np.arange(6) / 40)
+    np.testing.assert_allclose(data.labels["elevation"], (np.arange(6) % 4 - 4) / 40)
+    by_path = load_dataset(home)
+    assert (by_path.fingerprint, [*by_path.labels]) == (data.fingerprint, [*data.labels])
+
+
+def test_kaggles_one_zip_holds_the_tables_too(celeba):
+    home = celeba("k/img_align_celeba/img_align_celeba", "k", csv=True)
+    shutil.make_archive(home / "archive", "zip", home / "k")
+    assert load_dataset("celeba", size=8).labels["Bangs"].tolist() == [-1, 1] * 3
+
+
+def test_labels_stay_with_their_faces_when_one_is_unreadable(celeba, capfd):
+    Image.new("RGB", (409, 687)).save(celeba() / "celeba/img_align_celeba/000002.png")
+    assert load_dataset("celeba").landmarks["nose_x"].tolist() == [89, 91, 92, 93, 94]
+    said = capfd.readouterr().err
+    assert "not an aligned 178 × 218" in said
+    assert "5 pictures, of the 202,599" in said
+
+
+def test_celeba_says_what_is_missing_or_damaged(celeba):
+    with pytest.raises(InputError, match=r"Get img_align_celeba.zip from https.* Put them in"):
+        load_dataset("celeba")
+    home = celeba(tables=None)
+    assert not load_dataset("celeba").labels
+    (home / "celeba/list_attr_celeba.txt").write_text("<html lang=en>\n<p>Quota exceeded</p>")
+    with pytest.raises(InputError, match="not CelebA's table"):
+        load_dataset("celeba")
+
+
+@pytest.fixture
+def chairs(tmp_path):
+    for i in range(4):
+        (folder := tmp_path / f"data/rendered_chairs/{i // 2}abc/renders").mkdir(
+            exist_ok=True, parents=True
+        )
+        picture = Image.new("RGB", (600, 600), "white")
+        picture.paste((i, 0, 99), (100, 100, 500, 500))
+        picture.save(folder / f"image_00{i % 2}_p020_t000_r096.png")
+    (tmp_path / "data/rendered_chairs/all_chair_names.mat").write_text("MATLAB")
+    return tmp_path / "data"
+
+
+def check_chairs():
+    data = load_dataset("3D Chairs")
+    assert (data.shape, data.source) == ((3, 64, 64), "official")
+    assert (255 * data.images(slice(None))[:, 0].amax((1, 2))).round().tolist() == [0, 1, 2, 3]
+
+
+def test_chairs_from_a_folder_or_a_tar(chairs, monkeypatch):
+    with pytest.raises(InputError, match=r"rendered_chairs\.tar is not here"):
+        load_dataset("3dchairs")
+    monkeypatch.setenv("VPNB_DATA", str(chairs))
+    check_chairs()
+    shutil.make_archive(chairs / "rendered_chairs", "tar", chairs, "rendered_chairs")
+    shutil.rmtree(chairs / "rendered_chairs")
+    check_chairs()
+
+
+def test_chairs_by_download_after_one_that_was_cut_off(chairs, server):
+    Path(shutil.make_archive(server.folder / "rendered_chairs", "tar", chairs))
+    server.cut_after = 3000
+    with pytest.raises(InputError, match="cut off"):
+        load_dataset("3dchairs")
+    server.cut_after = -1
+    check_chairs()
+    check_chairs()
+    assert server.downloads == 2

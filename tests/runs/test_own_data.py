@@ -1,0 +1,67 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import vpnb
+from vpnb.metrics.naming import explained
+from vpnb.plots import traversals
+
+
+@pytest.mark.parametrize("model", ["cascade_vp", "vpgan"])
+@pytest.mark.filterwarnings("ignore:The run in")
+def test_a_run_on_grey_pictures_opens_without_them(tiny, tmp_path, model):
+    np.save("grey.npy", np.random.default_rng(0).random((9, 12, 20)))
+    vpnb.train(tiny(dataset="grey.npy", model=model))
+    (tmp_path / "grey.npy").unlink()
+    run = vpnb.load_run("run")
+    assert run.generate(torch.zeros(2, run.latent_dim)).shape == (2, 1, 16, 16)
+    assert f"{model} on grey (the user's)" in run.caption
+
+
+def test_fewer_images_than_a_batch(tiny, photos):
+    with pytest.raises(vpnb.InputError, match="fewer images than a batch: 3 can be read"):
+        vpnb.train(tiny(dataset=photos(3)))
+
+
+def test_a_run_goes_on_with_moved_pictures_but_not_with_changed_ones(tiny, photos, tmp_path):
+    folder, steady = photos(), {"model": "beta_vae"}
+    vpnb.train(tiny(dataset=folder, **steady))
+    packed = shutil.make_archive("moved", "zip", folder)
+    Image.new("RGB", (16, 16)).save(folder / "007.png")
+    before = {path: path.read_bytes() for path in (tmp_path / "run").iterdir()}
+    for steps in (12, 14):
+        with pytest.raises(vpnb.InputError, match=r"data has changed.*20 then, 20 now"):
+            vpnb.train(tiny(dataset=folder, steps=steps, **steady))
+    assert before == {path: path.read_bytes() for path in before}
+    assert vpnb.train(tiny(dataset=packed, steps=14, **steady)).folder.position()[0] == 14
+
+
+def test_labels_that_come_later_name_the_latents(tiny, photos, monkeypatch):
+    config = tiny(dataset=photos(100))
+    rows = []
+    monkeypatch.setattr(traversals, "UNUSED", 0)
+    monkeypatch.setattr(
+        traversals, "Row", lambda *a, row=traversals.Row, **k: rows.append(a[2]) or row(*a, **k)
+    )
+    vpnb.train(config)
+    assert "redness" not in rows
+    with open("photos/labels.csv", "w") as file:
+        file.write("file,redness\n" + "".join(f"{i:03}.png,{i}\n" for i in range(100)))
+    vpnb.train(config)
+    assert "redness" in rows
+
+
+def test_a_label_explains_its_own_latent_and_no_other():
+    rng = np.random.default_rng(0)
+    codes = np.c_[rng.normal(size=(2000, 2)), np.zeros(2000)]
+    labels = {
+        "sign": np.where(rng.random(2000) < 0.3, np.nan, codes[:, 0] > 0),
+        "measure": np.exp(codes[:, 1]),
+        "many classes": rng.integers(300, size=2000),
+        "constant": np.ones(2000),
+    }
+    meant = [[2 / np.pi, 0, 0, 0], [0, 0.96, 0, 0], [0, 0, 0, 0]]
+    np.testing.assert_allclose(explained(codes, labels), meant, atol=0.03)

@@ -1,0 +1,111 @@
+"""The pictures in an .npy, .npz or HDF5 file, a block at a time. No pickle is ever loaded."""
+
+import math
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from vpnb.data.decode import MOST_PIXELS, eight_bits, white_level
+from vpnb.data.members import check_growth
+from vpnb.files import cache_folder, writing
+
+KEYS = ("images", "imgs", "x_train", "train_images", "x", "data")  # where several arrays would do
+CHANNELS = (1, 3, 4)
+BLOCK = 2**22  # values, where a file's chunks do not ask for more
+LARGEST_BLOCK = 2**28
+SHAPES = "(N, H, W), (N, C, H, W) or (N, H, W, C), with 1, 3 or 4 channels and over 4 px a side"
+
+
+@contextmanager
+def opened(path: Path, kind: str) -> Iterator[Any]:
+    """The file's array of images. A ValueError says why there is none."""
+    if kind == "npy":
+        yield _mapped(path)
+    elif kind == "npz":
+        with zipfile.ZipFile(path) as archive:
+            check_growth(path, sum(entry.file_size for entry in archive.infolist()))
+            shapes = {
+                name.removesuffix(".npy"): _shape(archive, name) for name in archive.namelist()
+            }
+            with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
+                plain = Path(scratch, "images.npy")
+                packed = archive.open(_choose(shapes) + ".npy")
+                with packed, writing(plain), plain.open("wb") as file:
+                    shutil.copyfileobj(packed, file)
+                yield _mapped(plain)
+    else:
+        import h5py
+
+        with h5py.File(path, "r") as hdf5:
+            keys: list[str] = []
+            hdf5.visit(keys.append)
+            array = hdf5[
+                _choose({k: hdf5[k].shape or () for k in keys if hasattr(hdf5[k], "shape")})
+            ]
+            check_growth(path, math.prod(array.shape) * array.dtype.itemsize)
+            yield array
+
+
+def pictures(array: Any) -> Iterator[Image.Image]:
+    """Each image. The whole array, and not each image, decides which value is white."""
+    axis = channel_axis(array.shape)
+    if axis is None or array.dtype.kind not in "buif":
+        raise ValueError(f"it holds {array.dtype} {array.shape}, and must hold numbers {SHAPES}")
+    if math.prod(array.shape[1:]) > MOST_PIXELS * (array.shape[axis] if axis else 1):
+        raise ValueError(f"its images have more than the limit of {MOST_PIXELS:,} pixels")
+    white = white_level(np.array([(block.min(), block.max()) for block in _blocks(array)]))
+    for block in _blocks(array):
+        for pixels in np.moveaxis(block, axis, -1) if axis else block:
+            yield Image.fromarray(eight_bits(pixels.squeeze(), white))
+
+
+def channel_axis(shape: tuple[int, ...]) -> int | None:
+    """Of an array of images: 1 or 3, or 0 if it has none. None if the array is something else."""
+    for axis in {3: (0,), 4: (1, 3)}.get(len(shape), ()):
+        sides = [side for i, side in enumerate(shape) if i not in (0, axis)]
+        if shape[0] and min(sides) > 4 and (not axis or shape[axis] in CHANNELS):
+            return axis
+    return None
+
+
+def _blocks(array: Any) -> Iterator[NDArray[Any]]:
+    each, chunk = math.prod(array.shape[1:]), (getattr(array, "chunks", None) or (1,))[0]
+    rows = max(1, BLOCK // each, min(chunk, LARGEST_BLOCK // each))
+    return (array[start : start + rows] for start in range(0, len(array), rows))
+
+
+def _mapped(path: Path) -> NDArray[Any]:
+    try:
+        return np.load(path, mmap_mode="r", allow_pickle=False)
+    except ValueError as error:
+        if "objects" in str(error):
+            raise ValueError("it holds pickled Python objects, which are never loaded") from error
+        raise EOFError(error) from error
+
+
+def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
+    with archive.open(name) as file:
+        first = np.lib.format.read_magic(file) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read(file)
+    return () if dtype.hasobject else shape
+
+
+def _choose(shapes: dict[str, tuple[int, ...]]) -> str:
+    fitting = {key.lower(): key for key, shape in shapes.items() if channel_axis(shape) is not None}
+    for key in fitting if len(fitting) == 1 else KEYS:
+        if key in fitting:
+            return fitting[key]
+    found = ", ".join(f"{key} {shape or '(a scalar or a pickle)'}" for key, shape in shapes.items())
+    raise ValueError(
+        f"it has {'several arrays' if fitting else 'no array'} of images among its keys: "
+        f"{found or 'none'}. Save the images under the key 'images', as {SHAPES}"
+    )

@@ -1,0 +1,107 @@
+"""CelebA: finding the user's copy, the paper's crop, and the attributes and landmarks."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from vpnb.data.download import UnavailableError, data_folders
+from vpnb.data.labels import Labels
+from vpnb.data.pictures import Layout
+from vpnb.errors import InputError
+from vpnb.files import read_text
+
+HOME = "https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html"
+FRAME, CROP = (178, 218), (25, 57, 153, 185)
+ATTRIBUTES, LANDMARKS = "list_attr_celeba", "list_landmarks_align_celeba"
+IMAGES = ("img_align_celeba_png", "img_align_celeba", "img_align_celeba.zip")  # the best first
+AROUND = re.compile(r"img|anno|celeba(.dataset)?|archive|img_align_celeba_png\.7z", re.IGNORECASE)
+KAGGLE = ("celeba-dataset.zip", "celeba.zip", "archive.zip")  # the pictures and the tables in one
+
+
+def _crop(picture: Image.Image) -> Image.Image:
+    if picture.size != FRAME:
+        raise ValueError(f"it is {picture.width} × {picture.height}, not an aligned 178 × 218")
+    return picture.crop(CROP)
+
+
+TABLES = tuple(stem + suffix for stem in (ATTRIBUTES, LANDMARKS) for suffix in (".txt", ".csv"))
+LAYOUT = Layout("CelebA", r"(^|/)\d{6}\.\w+$", _crop, TABLES)
+
+
+def find() -> Path:
+    """The folder or zip of the aligned pictures."""
+    folders = data_folders("celeba")
+    for folder in folders:
+        if found := pictures_in(folder, KAGGLE):
+            return found
+    raise UnavailableError(
+        "CelebA is not here, and its licence asks you to fetch it yourself. Get "
+        f"img_align_celeba.zip from {HOME}, with {ATTRIBUTES}.txt and {LANDMARKS}.txt to name the "
+        f"latents. Put them in {folders[0] / 'celeba'}, or in a folder that VPNB_DATA names."
+    )
+
+
+def pictures_in(path: Path, archives: Iterable[str] = ()) -> Path | None:
+    """The aligned pictures, if `path` is them, or a folder in one of the usual layouts."""
+    if path.name.lower() in (*IMAGES, KAGGLE[0]):
+        return path
+    nearby = _nearby(path)
+    # An empty folder, left by an unpacking that failed, must not hide the zip beside it.
+    found = (nearby[name] for name in (*IMAGES, *archives) if name in nearby)
+    return next((p for p in found if p.is_file() or any(p.iterdir())), None)
+
+
+def _nearby(folder: Path, depth: int = 3) -> dict[str, Path]:
+    """What lies in a folder and in its subfolders that have CelebA's usual names."""
+    found: dict[str, Path] = {}
+    for path in folder.glob("[!0-9.]*") if depth and folder.is_dir() else []:
+        if AROUND.fullmatch(name := path.name.lower()):
+            found = _nearby(path, depth - 1) | found
+        if "celeba" in name or name in KAGGLE:
+            found[name] = path
+    return found
+
+
+def annotations(pictures: Path, cache: Path, names: Sequence[str]) -> tuple[Labels, Labels]:
+    """The labels (attributes, azimuth and elevation) and the landmarks, where their files are."""
+    files = {name: cache / name for name in TABLES if (cache / name).exists()}
+    for folder in (pictures, *pictures.absolute().parents[:3]):
+        files = _nearby(folder, 2) | files
+        if folder != pictures and not re.match("img", folder.name, re.IGNORECASE):
+            break
+    labels, landmarks = (
+        next((_read(files[f], names) for f in TABLES if f.startswith(stem) and f in files), {})
+        for stem in (ATTRIBUTES, LANDMARKS)
+    )
+    return labels | (_pose(landmarks) if len(landmarks) == 10 else {}), landmarks
+
+
+def _pose(landmarks: Labels) -> Labels:
+    """The nose stands out from the face, so it moves against the eyes and mouth as a head turns."""
+    left, right, nose, *mouth = np.reshape([*landmarks.values()], (5, 2, -1))
+    eyes, lips = (left + right) / 2, np.mean(mouth, axis=0)
+    azimuth, depression = (nose - (eyes + lips) / 2) / np.hypot(*(lips - eyes)).clip(min=1)
+    return {"azimuth": azimuth, "elevation": -depression}
+
+
+def _read(path: Path, names: Sequence[str]) -> Labels:
+    """The text form has a count before its header; the CSV form's header starts with image_id."""
+    text = read_text(path).translate(str.maketrans(',;"', "   "))
+    lines = [line for line in text.splitlines() if len(line.split(maxsplit=1)) > 1]
+    try:
+        titles = [title for title in lines[0].split() if title != "image_id"]
+        table = np.loadtxt(lines[1:], np.float32, usecols=range(1, len(titles) + 1), ndmin=2)
+        places = {
+            int(line.split(maxsplit=1)[0].split(".")[0]): i for i, line in enumerate(lines[1:])
+        }
+    except (ValueError, IndexError) as error:
+        raise InputError(
+            f"{path} is not CelebA's table ({error}): it may be cut off, or be a web page. Fetch "
+            f"it again from {HOME}, or delete it."
+        ) from error
+    rows = [places.get(int(Path(name).stem), len(table)) for name in names]
+    padded = np.pad(table, ((0, 1), (0, 0)), constant_values=np.nan)
+    return dict(zip(titles, padded[rows].T, strict=True))

@@ -1,0 +1,52 @@
+"""Reads a flat YAML file of parameters as people type it. Values stay text, for `values` to check.
+
+YAML's own guesses would make False of `no` and 8 of `010`, and let a repeated key pass.
+"""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from vpnb.errors import InputError
+from vpnb.files import read_text
+
+TYPESET = str.maketrans("\t\xa0\u202f“”‘’", "   \"\"''", "\u200b\ufeff")
+
+
+def read_params(path: str | os.PathLike[str]) -> dict[str, Any]:
+    lines = read_text(Path(path).expanduser()).translate(TYPESET).splitlines()
+    lines = [re.sub(r"^([\w-]+) *[:=] *", r"\1: ", line.strip()) for line in lines]
+
+    def mistake(line: int, cause: object) -> InputError:
+        shown = lines[min(line, len(lines) - 1)]
+        return InputError(f"{path}, line {line + 1} ({shown!r}): {cause}.")
+
+    usage = "each line must be `name: value`"
+    for number, line in enumerate(lines):  # YAML would join such a line to the value before it
+        if not re.match(r"""$|[-#{}\[\]"']|\.\.\.|[\w-]+: |.*,$|[\d.e-]+\]?$""", line):
+            raise mistake(number, usage)
+    try:
+        root = yaml.compose("\n".join(lines), yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        raise mistake(mark.line if mark else 0, f"{error.problem}; {usage}") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not a text file of parameters.") from error
+    if root is not None and not isinstance(root, yaml.MappingNode):
+        raise mistake(root.start_mark.line, usage)
+
+    parameters: dict[str, Any] = {}
+    for key, node in root.value if root else []:
+        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        if not all(isinstance(item, yaml.ScalarNode) for item in (key, *items)):
+            raise mistake(key.start_mark.line, "a value must be a word, a number or a list of them")
+        if key.value in parameters:
+            raise mistake(key.start_mark.line, f"{key.value} is given twice")
+        if not node.value:
+            raise mistake(key.start_mark.line, f"{key.value} has no value. Give one, or remove it")
+        given = [None if i.value in ("null", "~", "None") else i.value.strip() for i in items]
+        parameters[key.value] = given if isinstance(node, yaml.SequenceNode) else given[0]
+    return parameters
