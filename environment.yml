@@ -35,4 +35,5 @@ dependencies:
   - types-tqdm
   - pip
   - pip:
+      - playwright
       - --editable .

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from vpnb.data.grid import grid_dataset as grid_dataset
     from vpnb.data.load import load_dataset as load_dataset
     from vpnb.errors import InputError as InputError
+    from vpnb.explorer.explore import explore as explore
     from vpnb.metrics.dci import dci as dci
     from vpnb.metrics.factorvae import factorvae_score as factorvae_score
     from vpnb.metrics.frechet import frechet_distance as frechet_distance
@@ -29,6 +30,7 @@ _HOMES = {
     "InputError": "errors",
     "VPLoss": "variation",
     "dci": "metrics.dci",
+    "explore": "explorer.explore",
     "factorvae_score": "metrics.factorvae",
     "frechet_distance": "metrics.frechet",
     "grid_dataset": "data.grid",

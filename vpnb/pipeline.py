@@ -30,12 +30,12 @@ from vpnb.plots.curves import curves
 from vpnb.runs import fit as fitting
 from vpnb.runs.config import Config
 from vpnb.runs.fit import open_data
-from vpnb.runs.folder import ANIMATION, CURVES, GRID, RECONSTRUCTIONS, SAMPLES, SCORES, Log
+from vpnb.runs.folder import ANIMATION, CURVES, GRID, LATENTS, RECONSTRUCTIONS, SAMPLES, SCORES, Log
 from vpnb.runs.places import brief
 from vpnb.runs.recipes import SCORING
 from vpnb.runs.run import Run
 
-PICTURES = (CURVES, RECONSTRUCTIONS, GRID, ANIMATION)
+PICTURES = (CURVES, RECONSTRUCTIONS, GRID, ANIMATION, LATENTS)
 PREVIEW_SECONDS = 20
 
 
@@ -111,10 +111,13 @@ def draw(run: Run, data: Dataset) -> None:
         GRID: traversals.grid(run.generate, typical[0], rows, key),
     }
     frames = traversals.animation(run.generate, typical[:3], rows)
+    found = {row.column: row.title for row in rows if row.named and not row.discrete}
+    unused = [row.column for row in rows if row.title == "unused" and not row.discrete]
     captioned = partial(pictures.with_caption, caption=run.caption)
     with _writing(run):
         for name, picture in stills.items():
             write_bytes(run.folder / name, pictures.png(captioned(picture)))
+        write_json(run.folder / LATENTS, {"names": found, "unused": sorted(unused)})
         write_bytes(run.folder / ANIMATION, pictures.gif([captioned(frame) for frame in frames]))
 
 

@@ -158,7 +158,7 @@ def test_the_notebook_and_the_manual_have_every_parameter(root):
 
 
 def test_each_params_file_is_an_experiment_of_the_paper(root):
-    paths = list((root / "params").glob("*.yaml"))
+    paths = [path for path in (root / "params").glob("*.yaml") if "model" in read_params(path)]
     assert len(paths) == 14
     for path in paths:
         given = read_params(path)

@@ -7,7 +7,6 @@ from PIL import Image
 
 import vpnb
 from vpnb.metrics.naming import explained
-from vpnb.plots import traversals
 
 
 @pytest.mark.parametrize("model", ["cascade_vp", "vpgan"])
@@ -39,19 +38,12 @@ def test_a_run_goes_on_with_moved_pictures_but_not_with_changed_ones(tiny, photo
     assert vpnb.train(tiny(dataset=packed, steps=14, **steady)).folder.position()[0] == 14
 
 
-def test_labels_that_come_later_name_the_latents(tiny, photos, monkeypatch):
-    config = tiny(dataset=photos(100))
-    rows = []
-    monkeypatch.setattr(traversals, "UNUSED", 0)
-    monkeypatch.setattr(
-        traversals, "Row", lambda *a, row=traversals.Row, **k: rows.append(a[2]) or row(*a, **k)
-    )
-    vpnb.train(config)
-    assert "redness" not in rows
+def test_labels_that_come_later_name_the_latents(tiny, photos):
+    config = tiny(dataset=photos(100), width=0.5, centre=False)
+    assert not vpnb.train(config).names
     with open("photos/labels.csv", "w") as file:
         file.write("file,redness\n" + "".join(f"{i:03}.png,{i}\n" for i in range(100)))
-    vpnb.train(config)
-    assert "redness" in rows
+    assert {*vpnb.train(config).names.values()} == {"redness"}
 
 
 def test_a_label_explains_its_own_latent_and_no_other():

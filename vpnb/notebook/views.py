@@ -1,6 +1,7 @@
 """What the notebooks show: layer tables, live curves, scores and a run's pictures."""
 
 import math
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,8 @@ BESIDE = ("held_out", "chance", "ceiling")  # the VP score
 
 
 def table(header: list[str], rows: list[list[Any]], caption: str = "") -> Markdown:
-    lines = [header, [":--"] * len(header), *rows]
+    cells = [[re.sub(r"([\\`*<|$\[])", r"\\\1", str(cell)) for cell in row] for row in rows]
+    lines = [header, [":--"] * len(header), *cells]
     return Markdown(
         "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines) + f"\n\n{caption}"
     )

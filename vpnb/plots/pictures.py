@@ -28,6 +28,14 @@ def tile(image: Tensor, side: int = TILE) -> Image.Image:
     return ImageOps.pad(picture, (side, side), method, "white")
 
 
+def strip(images: Tensor) -> Image.Image:
+    """Images (N, C, H, W) in a row."""
+    row = Image.new("RGB", (len(images) * (TILE + GAP) - GAP, TILE), "white")
+    for j, image in enumerate(images):
+        row.paste(tile(image), (j * (TILE + GAP), 0))
+    return row
+
+
 def contact_sheet(labels: Sequence[tuple[str, str]], strips: Sequence[Tensor]) -> Image.Image:
     """Rows of images (N, C, H, W), each behind a title and a smaller note."""
     large, small, pitch = font(15), font(11), TILE + GAP
@@ -36,12 +44,11 @@ def contact_sheet(labels: Sequence[tuple[str, str]], strips: Sequence[Tensor]) -
     size = (left + pitch * max(map(len, strips)) + MARGIN, MARGIN + pitch * len(strips))
     sheet = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(sheet)
-    for i, ((title, note), strip) in enumerate(zip(labels, strips, strict=True)):
+    for i, ((title, note), images) in enumerate(zip(labels, strips, strict=True)):
         top = MARGIN + i * pitch
         pen.text((left - MARGIN, top + TILE // 2), title, INK, large, "rd" if note else "rm")
         pen.text((left - MARGIN, top + TILE // 2 + 2), note, FAINT, small, "ra")
-        for j, image in enumerate(strip):
-            sheet.paste(tile(image), (left + j * pitch, top))
+        sheet.paste(strip(images), (left, top))
     return sheet
 
 
@@ -61,9 +68,9 @@ def with_caption(picture: Image.Image, caption: str) -> Image.Image:
     return sheet
 
 
-def png(picture: Image.Image) -> bytes:
+def png(picture: Image.Image, fast: bool = False) -> bytes:
     buffer = io.BytesIO()
-    picture.save(buffer, "png")
+    picture.save(buffer, "png", compress_level=1 if fast else 6)
     return buffer.getvalue()
 
 

@@ -1,5 +1,6 @@
 """Traversals: sweep one latent at a time, and see what it changes."""
 
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,7 @@ class Row:
     title: str
     note: str
     discrete: bool
+    named: bool = False  # after a factor or a label
 
 
 @torch.no_grad()
@@ -66,9 +68,8 @@ def rank_rows(
         elif held:
             title = " + ".join(factor_names[f] for f in held)
             note += ", " + " + ".join(f"{shares[f]:.0%}" for f in held)
-        rows.append(
-            Row(j, values, title, note, discrete=bool(categories) and j == len(columns) - 1)
-        )
+        discrete = bool(categories) and j == len(columns) - 1
+        rows.append(Row(j, values, title, note, discrete, bool(held) and title != "unused"))
     return rows
 
 
@@ -87,7 +88,8 @@ def animation(
     sheet = Image.new("RGB", (2 * MARGIN + pitch * len(rows), top + pitch * len(codes)), "white")
     pen = ImageDraw.Draw(sheet)
     for j, row in enumerate(rows):
-        title, colour = row.title.replace(" + ", " +\n"), FAINT if row.title == "unused" else INK
+        title = textwrap.fill(row.title, 13, max_lines=2, placeholder="…")
+        colour = FAINT if row.title == "unused" else INK
         pen.text(
             (MARGIN + j * pitch + pitch // 2, top - 5), title, colour, font(13), "md", 1, "center"
         )

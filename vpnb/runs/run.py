@@ -11,15 +11,16 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vpnb.data.catalog import CATALOG, title
-from vpnb.data.dataset import describe, resize
+from vpnb.data.dataset import Dataset, describe, resize
+from vpnb.data.load import load_dataset
 from vpnb.devices import pick_device
 from vpnb.errors import InputError
-from vpnb.files import read_json
+from vpnb.files import read_json, write_json
 from vpnb.models.gan import GAN, prior
 from vpnb.models.vae import VAE, kl_divergence
 from vpnb.runs.build import build_model
 from vpnb.runs.config import Config
-from vpnb.runs.folder import SCORES, WEIGHTS, RunFolder
+from vpnb.runs.folder import LATENTS, NAMES, SCORES, WEIGHTS, RunFolder
 from vpnb.runs.places import locate
 
 
@@ -72,7 +73,28 @@ class Run:
     @property
     def scores(self) -> dict[str, Any]:
         """The content of scores.json."""
-        return read_json(self.folder / SCORES) if (self.folder / SCORES).exists() else {}
+        return self._read(SCORES)
+
+    @property
+    def names(self) -> dict[int, str]:
+        """Of the latents that have one: the user's, or else that of a factor or a label."""
+        names = self._read(LATENTS).get("names", {}) | self._read(NAMES)
+        return {int(latent): str(name) for latent, name in names.items() if latent.isdecimal()}
+
+    @property
+    def unused(self) -> list[int]:
+        """The latents that hardly change the data's reconstructions."""
+        return self._read(LATENTS).get("unused", [])
+
+    def rename(self, latent: int, name: str) -> None:
+        """Keep a name with the run. An empty one removes it."""
+        with self.folder.lock():
+            names = self._read(NAMES) | {str(latent): name}
+            write_json(self.folder / NAMES, {key: value for key, value in names.items() if value})
+
+    def load_data(self) -> Dataset:
+        """The data set that it was trained on."""
+        return load_dataset(self.config.dataset, size=self.config.size, source=self.config.source)
 
     def sample_codes(self, count: int) -> Tensor:
         """Codes from the prior that the model was trained with."""
@@ -105,6 +127,9 @@ class Run:
             )
         kl = kl_divergence(*self.model.posterior(self._scaled(images)))
         return F.pad(kl, (0, len(self.discrete_columns)))
+
+    def _read(self, name: str) -> dict[str, Any]:
+        return read_json(self.folder / name) if (self.folder / name).exists() else {}
 
     def _warn(self) -> None:
         """So that no score or picture is taken from a failed run in silence."""

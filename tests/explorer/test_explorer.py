@@ -1,0 +1,158 @@
+import html
+import io
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import ipywidgets as ui
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import vpnb
+
+
+def find(widget, kind, **traits):
+    own = isinstance(widget, kind) and all(getattr(widget, k) == v for k, v in traits.items())
+    below = (w for child in getattr(widget, "children", ()) for w in find(child, kind, **traits))
+    return [widget] * own + [*below]
+
+
+def pixels(image):
+    return np.array(Image.open(io.BytesIO(image.value)))
+
+
+def words(widget):
+    return " ".join(part.value for part in find(widget, ui.HTML))
+
+
+def press(widget, label):
+    find(widget, ui.Button, description=label)[0].click()
+
+
+def upload(widget, name, content):
+    file = {"name": name, "type": "", "size": len(content), "content": memoryview(content)}
+    find(widget, ui.FileUpload)[0].value = [file | {"last_modified": datetime.now(UTC)}]
+
+
+class Tint(torch.nn.Module):
+    """The first three latents are red, green and blue, from −1 to 1."""
+
+    latent_dim, calls = 4, 0
+
+    def forward(self, z):
+        self.calls += 1
+        return (z[:, :3, None, None] / 4).expand(-1, -1, 8, 8)
+
+    def encode(self, images):
+        return torch.nn.functional.pad(4 * images.mean((2, 3)), (0, 1))
+
+
+@pytest.fixture
+def run(root):
+    return Path(shutil.copytree(root / "tests/fixtures/format-1", "run"))
+
+
+def test_a_slider_changes_the_picture_and_the_strip_sweeps_it():
+    view = vpnb.explore(model := Tint(), value_range=(-1, 1))
+    sliders, (picture, strip) = find(view, ui.FloatSlider), find(view, ui.Image)
+    sliders[1].value = 2
+    assert pixels(picture)[0, 0].tolist() == [128, 191, 128]
+    np.testing.assert_allclose(pixels(strip)[0, ::66, 1], np.linspace(64, 191, 10), atol=1)
+    before = model.calls
+    sliders[1].value = 1
+    assert (model.calls - before, model.training) == (1, True)
+    (fold,) = find(view, ui.Accordion)
+    assert (find(fold, ui.FloatSlider), fold.selected_index) == ([sliders[3]], None)
+
+
+def test_random_play_and_reset():
+    view = vpnb.explore(Tint(), value_range=(-1, 1))
+    state = torch.get_rng_state()
+    press(view, "Random")
+    drawn = [slider.value for slider in find(view, ui.FloatSlider)]
+    find(view, ui.Play)[0].value = 10
+    assert [slider.value for slider in find(view, ui.FloatSlider)] == [2, *drawn[1:]]
+    press(view, "Reset")
+    assert [slider.value for slider in find(view, ui.FloatSlider)] == drawn != [0] * 4
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_an_upload_starts_both_models_and_a_bad_one_is_explained():
+    view = vpnb.explore(Tint(), Tint(), value_range=(-1, 1))
+    Image.new("RGB", (30, 20), (255, 40, 90)).save(buffer := io.BytesIO(), "png")
+    upload(view, "a.png", buffer.getvalue())
+    assert [pixels(p)[0, 0].tolist() for p in find(view, ui.Image, width="256")] == [
+        [255, 40, 90]
+    ] * 2
+    upload(view, "<b>.png", b"no picture")
+    assert "&lt;b&gt;.png is not a JPEG" in words(view)
+
+
+def test_a_run_starts_from_its_data_and_has_a_selector_for_its_category(tiny):
+    opened = vpnb.train(tiny(width=1, centre=False, steps=1))
+    view = vpnb.explore(opened)
+    press(view, "Data image")
+    row = int(words(view).split("Row ")[1].split()[0].replace(",", ""))
+    code = opened.encode(opened.load_data().images(row))[0]
+    (selector,) = find(view, ui.ToggleButtons)
+    shown = sorted(slider.value for slider in find(view, ui.FloatSlider))
+    np.testing.assert_allclose(shown, sorted(code[:-1].tolist()), atol=0.02)
+    assert (selector.value, len(selector.options)) == (code[-1], 3)
+    before = find(view, ui.Image)[0].value
+    selector.value = (selector.value + 1) % 3
+    assert find(view, ui.Image)[0].value != before
+
+
+def test_a_name_is_kept_with_the_run_and_stays_text(run):
+    view, name = vpnb.explore(run), "<i>é & co"
+    find(view, ui.Dropdown)[0].value = 2
+    find(view, ui.Text)[0].value = name
+    assert vpnb.load_run(run).names == {2: name}
+    labels = [slider.description for slider in find(vpnb.explore(run), ui.FloatSlider)]
+    assert sum(html.escape(name) in label for label in labels) == 1
+    with vpnb.load_run(run).folder.lock():
+        find(view, ui.Text)[0].value = "other"
+    assert "Another process" in words(view)
+    find(view, ui.Text)[0].value = ""
+    assert vpnb.load_run(run).names == {}
+
+
+def test_exports_overwrite_nothing(run):
+    view = vpnb.explore(run)
+    for label in ("PNG", "PNG", "GIF"):
+        press(view, label)
+    files = sorted(Path("runs/exports").iterdir())
+    assert [Image.open(file).is_animated for file in files] == [True, False, False]
+
+
+def test_the_examples_are_small_named_and_grouped_by_level(root):
+    assert sum(path.stat().st_size for path in (root / "examples").rglob("*")) < 5e6
+    view = vpnb.explore(*sorted((root / "examples").iterdir()))
+    assert len(find(view, ui.FloatSlider)) == 18
+    assert "Level 1, at 8 px" in words(view)
+    assert "Level 2, at 16 px" in words(view)
+    assert all("%" in slider.description for slider in find(view, ui.FloatSlider))
+    assert any("floor hue" in slider.description for slider in find(view, ui.FloatSlider))
+
+
+def test_512_latents_come_in_pages():
+    view = vpnb.explore(lambda z: z.sigmoid().reshape(-1, 1, 16, 32), latent_dim=512)
+    (pages,) = find(view, ui.Accordion)
+    assert [len(find(page, ui.FloatSlider)) for page in pages.children] == [32] * 16
+
+
+@pytest.mark.parametrize(
+    ("models", "options", "cause"),
+    [
+        ([lambda z: z], {}, "Say how many latents"),
+        ([lambda z: z, 3], {}, "latent_dim=10"),
+        ([lambda z: z], {"latent_dim": 3}, "must return images"),
+        ([Tint()], {}, "does not fit value_range"),
+        (["nowhere"], {}, "no run at"),
+    ],
+)
+def test_a_mistake_gets_its_cause(models, options, cause):
+    with pytest.raises(vpnb.InputError, match=cause):
+        vpnb.explore(*models, **options)

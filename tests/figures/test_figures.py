@@ -1,0 +1,104 @@
+"""Matching, on a generator whose answers are known."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from vpnb import InputError
+from vpnb.data.dataset import Dataset
+from vpnb.figures.concepts import PAPER, paper_figures
+from vpnb.figures.drawing import draw_figures
+from vpnb.figures.matching import match
+
+CODES = 4 * torch.rand(1500, 12, generator=torch.Generator().manual_seed(0)) - 2
+ANSWERS = {"smile": 0, "lighting": 1, "gender": 2, "saturation": 4, "azimuth": 5, "brightness": 7}
+ANSWERS |= {"hair colour": 8, "fringe": 9, "elevation": 11}
+
+
+class Faces:
+    """Three latents set an image's statistics, and its top row of pixels holds the whole code."""
+
+    latent_dim, caption = 12, "A known generator"
+
+    def generate(self, z):
+        light, saturation, brightness = z[:, [1, 4, 7]].T[:, :, None, None, None]
+        colour = 1 + (0.2 + 0.08 * saturation) * torch.tensor([1.0, 0, -1])[:, None, None]
+        images = (0.4 + 0.05 * brightness) * colour * (1 + 0.1 * light * torch.linspace(-1, 1, 12))
+        return torch.cat(
+            [(0.5 + z / 20)[:, None, None].expand(-1, 3, 1, -1), images.expand(-1, -1, 11, -1)], 2
+        )
+
+    def encode(self, images):
+        return 20 * (images[:, 0, 0] - 0.5)
+
+    def sample_codes(self, count):
+        return CODES[:count]
+
+
+def faces():
+    z = CODES.numpy()
+    signs = {
+        "Smiling": z[:, 0],
+        "Male": z[:, 2],
+        "Heavy_Makeup": -z[:, 2] - 1,
+        "Bangs": z[:, 9] - 1,
+    }
+    signs |= {"Blond_Hair": z[:, 8] - 1, "Black_Hair": -z[:, 8] - 1}
+    labels = {k: np.sign(v) for k, v in signs.items()} | {
+        "azimuth": z[:, 5],
+        "elevation": -z[:, 11],
+    }
+    pixels = 255 * Faces().generate(CODES).numpy()
+    return Dataset("celeba", "official", (3, 12, 12), len(z), pixels.__getitem__, labels=labels)
+
+
+def test_the_paper_has_25_figures():
+    assert [n for model in PAPER for n in paper_figures(model).values()] == [*range(7, 32)]
+    assert paper_figures("vpgan")["elevation"] == 25
+    assert paper_figures("vpgan_flat")["makeup"] == 20
+
+
+def test_each_figure_finds_its_latent():
+    files, _ = draw_figures(Faces(), "vpgan", faces(), Path("out"), {})
+    assert {found.concept: found.latent for found in files.values()} == ANSWERS
+    assert all(found.strength > 0.7 for found in files.values())
+    assert Path("out/fig31_VPGAN_hier_smile.pdf").read_bytes().startswith(b"%PDF")
+    assert Image.open("out/VPGAN_hier_animations.gif").is_animated
+    assert len(list(Path("out").iterdir())) == 2 * 9 + 1
+
+
+def test_one_latent_is_not_passed_off_as_two_things_and_a_choice_wins():
+    files, _ = draw_figures(Faces(), "vpgan_flat", faces(), Path("out"), {"Hair_Colour": 3})
+    found = {own.concept: own for own in files.values()}
+    assert found["gender"].latent == 2
+    assert "It also follows makeup" in str(found["gender"])
+    assert found["makeup"].latent in (6, 10)  # and not those of lighting or elevation
+    assert "weak match" in str(found["makeup"])
+    assert re.search(
+        r"Latent 2 matches better .0.7\d., but stands for gender", str(found["makeup"])
+    )
+    assert str(found["hair colour"]).startswith("Latent 3, chosen in the parameters; weak match")
+
+
+def test_a_concept_without_a_latent_or_labels_says_so():
+    z = CODES[:, :1].numpy()
+    found = match(z, {"a": z[:, 0], "b": z[:, 0] > 0}, ["a", "b", "c"], {})
+    assert [own.latent for own in found] == [0, None, None]
+    assert [*map(str, found[1:])] == ["No latent is left for b.", "No labels measure c."]
+
+
+@pytest.mark.parametrize(
+    ("choices", "cause"),
+    [
+        ({"smile": 12}, "from 0 to 11"),
+        ({"smile": 1, "gender": 1}, "cannot be both smile and gender"),
+        ({"smiles": 1}, "Did you mean 'smile'"),
+    ],
+)
+def test_a_mistaken_choice_gets_its_cause(choices, cause):
+    with pytest.raises(InputError, match=cause):
+        draw_figures(Faces(), "vpgan", faces(), Path("out"), choices)

@@ -1,0 +1,1 @@
+"""The traversal figures of the paper, with each latent found by matching."""
