@@ -24,6 +24,7 @@ dependencies:
   - safetensors>=0.4
   - scikit-learn>=1.5
   - scipy>=1.13
+  - submitit>=1.5
   - tqdm>=4.66
   - hypothesis
   - mypy

@@ -62,7 +62,7 @@ def loading(folder: Path, model: str) -> dict[str, float]:
         start = time.perf_counter()
         images = data.images(rows)
         loaded = time.perf_counter()
-        trainer.step(images, step, rng)
+        trainer.update(images, trainer.prepare(step), rng)
         times.append((loaded - start, time.perf_counter() - start))
     load, whole = map(statistics.median, zip(*times, strict=True))
     return {"load_ms": 1000 * load, "step_ms": 1000 * whole, "share": load / whole}

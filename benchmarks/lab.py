@@ -72,13 +72,14 @@ def cells(*sources: str) -> nbformat.NotebookNode:
 
 
 def answer(handle: Locator, picture: Locator, key: str = "ArrowRight") -> float:
-    """Press a key on a slider. The milliseconds, in the browser, until the new picture is loaded."""
+    """Press a key on a slider. The milliseconds in the browser until the picture is new."""
     handle.focus()
     picture.evaluate(
         """image => { window.answered = new Promise((resolve, reject) => {
             let pressed;
-            addEventListener('keydown', event => pressed = event.timeStamp, {once: true, capture: true});
-            image.addEventListener('load', () => resolve(performance.now() - pressed), {once: true});
+            const once = {once: true, capture: true};
+            addEventListener('keydown', event => pressed = event.timeStamp, once);
+            image.addEventListener('load', () => resolve(performance.now() - pressed), once);
             setTimeout(() => reject('The picture did not change.'), 60000);
         })}"""
     )

@@ -23,7 +23,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 import vpnb
-from benchmarks import plain
+from benchmarks import plain_vp as plain
 from benchmarks.generators import GENERATORS, LATENTS, disc
 from vpnb.devices import hardware
 from vpnb.files import write_json

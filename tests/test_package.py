@@ -29,4 +29,12 @@ def test_papermill_the_command_line_and_the_checks_of_parameters_need_no_torch()
 
 def test_training_and_scoring_need_no_jupyter_package():
     loaded = modules_after("vpnb.train(vpnb.Config(dataset='dsprites', budget='smoke', steps=2))")
-    assert not loaded & {"IPython", "ipywidgets", "papermill", "nbformat", "pooch", "h5py"}
+    assert not loaded & {
+        "IPython",
+        "ipywidgets",
+        "papermill",
+        "nbformat",
+        "pooch",
+        "h5py",
+        "submitit",
+    }

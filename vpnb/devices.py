@@ -1,5 +1,6 @@
 """Which device to compute on, and what to call it in a record."""
 
+import os
 import platform
 from pathlib import Path
 
@@ -17,6 +18,11 @@ def pick_device(name: str | torch.device) -> torch.device:
     if word not in ("auto", *present):
         raise InputError(f"device is {name!r}, but torch finds only {', '.join(present)} here.")
     return torch.device(present[0] if word == "auto" else word)
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def hardware(device: torch.device) -> str:

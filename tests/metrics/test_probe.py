@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import plain
+from benchmarks import plain_vp as plain
 from benchmarks.generators import disc
 from benchmarks.vp import compare, stored
 from vpnb.metrics import probe

@@ -207,7 +207,7 @@ def test_mistakes_are_named(lamps, spoil, options, cause):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("device", ["cuda", "mps"])
+@pytest.mark.parametrize("device", [pytest.param("cuda", marks=pytest.mark.cuda), "mps"])
 def test_a_module_on_a_gpu_is_scored_there(lamps, device):
     if not getattr(torch, device).is_available():
         pytest.skip(f"there is no {device} device")

@@ -42,7 +42,11 @@ def test_lambda_zero_is_a_plain_gan(tiny):
     states = []
     for config in (tiny(model="vpgan", vp_weight=0), tiny(model="infogan", info_weight=0)):
         trainer, images = start(config)
-        assert set(trainer.step(images, 0, rng())) == {"loss", "adversarial_G", "adversarial_D"}
+        assert set(trainer.update(images, trainer.prepare(0), rng())) == {
+            "loss",
+            "adversarial_G",
+            "adversarial_D",
+        }
         states.append(flat(trainer.state().values()))
     assert torch.equal(*states)
 
@@ -51,7 +55,7 @@ def test_a_step_takes_one_pass_of_the_generator_and_r1_comes_once_in_sixteen(tin
     (trainer, images), passes = start(tiny(model="vpgan", steps=100)), []
     trainer.generator.register_forward_hook(lambda _, __, output: passes.append(len(output)))
     for step in range(17):
-        trainer.step(images, step, rng())
+        trainer.update(images, trainer.prepare(step), rng())
     state = trainer.state()
     assert passes == [8] * 17
     assert state["adam.step.generator.constant"] == 17
@@ -67,7 +71,7 @@ def test_r1_is_the_squared_slope(tiny):
 def test_the_average_goes_half_way_in_its_half_life(tiny):
     trainer, images = start(tiny(model="vpgan", average_images=4))
     before = flat(trainer.model.generator.parameters())
-    trainer.step(images, 0, rng())
+    trainer.update(images, trainer.prepare(0), rng())
     middle = (before + flat(trainer.generator.parameters())) / 2
     assert torch.allclose(flat(trainer.model.generator.parameters()), middle, atol=1e-6)
     assert not torch.allclose(before, middle, atol=1e-3)
@@ -86,7 +90,9 @@ def test_the_average_goes_half_way_in_its_half_life(tiny):
 def test_every_paper_size_network_takes_a_real_step(model, changes):
     trainer, images = start(Config(model=model, budget="paper", batch_size=2, **changes))
     before = {name: p.detach().clone() for name, p in trainer.networks.named_parameters()}
-    assert all(loss.isfinite() for loss in trainer.step(images, 0, rng()).values())
+    assert all(
+        loss.isfinite() for loss in trainer.update(images, trainer.prepare(0), rng()).values()
+    )
     for name, parameter in trainer.networks.named_parameters():
         assert parameter.isfinite().all()
         assert name.startswith("average") or not torch.equal(parameter, before[name]), name
@@ -98,7 +104,7 @@ def test_a_step_makes_no_tensor_on_another_device(model, budget, monkeypatch, on
     monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)  # fused Adam has no meta kernel
     trainer, images = start(Config(model=model, budget=budget, layers="table14"), "meta")
     with one_device:
-        assert trainer.step(images, 0, rng())["loss"].is_meta
+        assert trainer.update(images, trainer.prepare(0), rng())["loss"].is_meta
         trainer.model.fit_encoder(1, 0.1, rng())
 
 
@@ -126,8 +132,8 @@ def test_a_collapsed_run_says_so_wherever_it_is_shown(tiny, monkeypatch, capfd):
         self.model.generator.to_image.weight.data.zero_()
         return healthy(self, images, step, rng)
 
-    healthy = GANTrainer.step
-    monkeypatch.setattr(GANTrainer, "step", step)
+    healthy = GANTrainer.update
+    monkeypatch.setattr(GANTrainer, "update", step)
     with pytest.warns(UserWarning, match="collapsed"):
         run = load_run(train(tiny(model="vpgan", metrics="mig")).path)
     with pytest.warns(UserWarning, match="collapsed"):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from torch.distributions import Bernoulli, Normal
 
 from vpnb import Config, VPLoss, load_dataset
-from vpnb.models import vae_trainer
-from vpnb.models.vae import CROWDING, assign, kl_divergence, reconstruction_loss
+from vpnb.models.assignment import CROWDING, assign, by_pairs
+from vpnb.models.vae import kl_divergence, reconstruction_loss
 from vpnb.runs.build import build_trainer
 from vpnb.runs.recipes import VAES
 
@@ -48,12 +48,23 @@ def test_the_assignment_is_the_cheapest_of_all(count, categories, seed):
     assert total(assign(costs).tolist()) == pytest.approx(best)
 
 
+@given(st.integers(1, 3), st.sampled_from([0, 0.001, 0.01, 0.1, 10]), st.integers(0, 999))
+def test_the_gpus_assignment_is_exact_for_two_categories_and_close_for_three(count, spread, seed):
+    costs = spread * torch.randn(64, count, generator=torch.Generator().manual_seed(seed)).double()
+
+    def total(choice):
+        sizes = choice.bincount()
+        return costs[range(64), choice].sum() + CROWDING * (sizes * (sizes - 1) / 2).double().sum()
+
+    assert total(by_pairs(costs)) - total(assign(costs)) < (0.01 if count > 2 else 1e-9)
+
+
 @pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
 def test_doubling_the_vp_weight_doubles_its_gradient_on_the_model(tiny, dataset):
     gradients = []
     for weight in (0, 100, 200):
         trainer, images = start(tiny(dataset=dataset, vp_weight=weight, centre=False))
-        trainer.losses(images, trainer.schedule.at(11), rng())["loss"].backward()
+        trainer.losses(images, trainer.prepare(11), rng())["loss"].backward()
         gradients.append(torch.cat([p.grad.flatten() for p in trainer.model.parameters()]))
     none, once, twice = gradients
     assert isinstance(trainer.vp.loss, VPLoss)
@@ -63,7 +74,7 @@ def test_doubling_the_vp_weight_doubles_its_gradient_on_the_model(tiny, dataset)
 
 def test_each_latent_pays_its_own_beta(tiny):
     trainer, images = start(tiny(model="cascade_vae", beta_high=20, beta_low=2))
-    losses = trainer.losses(images, trainer.schedule.at(0), rng())
+    losses = trainer.losses(images, trainer.prepare(0), rng())
     kl = 2 * losses["kl_0"] + 20 * sum(
         losses[f"kl_{j}"] for j in range(1, trainer.model.latent_dim)
     )
@@ -74,7 +85,7 @@ def test_adams_moments_start_again_at_each_stage(tiny):
     trainer, images = start(tiny(steps=10, cascade_share=0.6, staged_latents=2, categories=0))
     ages = []
     for step in range(10):
-        trainer.step(images, step, rng())
+        trainer.update(images, trainer.prepare(step), rng())
         ages.append(trainer.state()["adam.step.model.encoder.0.weight"].item())
     assert ages == [1, 2, 3, 1, 2, 3, 1, 2, 3, 4]
 
@@ -92,19 +103,22 @@ def test_the_code_of_an_image_has_the_category_that_draws_it_best(tiny):
 @pytest.mark.parametrize("model", VAES)
 def test_every_paper_model_learns_from_a_step(dataset, model):
     trainer, images = start(Config(dataset=dataset, model=model, budget="paper", lr=1e-5))
-    before, after = (trainer.step(images, step, rng())["loss"] for step in (200_001, 200_002))
+    before, after = (
+        trainer.update(images, trainer.prepare(step), rng())["loss"] for step in (200_001, 200_002)
+    )
     assert after < before
 
 
 @pytest.mark.parametrize("budget", ["smoke", "paper"])
-def test_the_loss_makes_no_tensor_on_another_device(budget, monkeypatch, one_device):
-    monkeypatch.setattr(vae_trainer, "assign", lambda costs: costs.argmin(1))  # meta has no values
+def test_a_step_reads_no_value_and_makes_no_tensor_on_another_device(
+    budget, monkeypatch, one_device
+):
+    monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)  # fused Adam has no meta kernel
     config = Config(budget=budget, centre=False)
     trainer, images = start(config, "meta")
     images = images.to("meta")
     with one_device:
-        loss = trainer.losses(images, trainer.schedule.at(config.steps - 1), rng())["loss"]
-        loss.backward()
+        loss = trainer.update(images, trainer.prepare(config.steps - 1), rng())["loss"]
         drawn = trainer.model.generate(trainer.model.encode(images))
     assert loss.is_meta
     assert drawn.shape == images.shape

@@ -65,7 +65,6 @@ def test_values_are_understood_as_people_type_them():
         ({"model": "vpgan", "latent_split": "2,2", "latent_dim": 5}, "adds up to 4"),
         ({"model": "vpgan", "latent_split": [1] * 9}, "9 groups"),
         ({"model": "vpgan", "latent_split": "2,0"}, "Each value of latent_split"),
-        ({"processes": 2}, "processes must be 1"),
         ({"latent_dim": 2, "colour_latents": 2}, "must be above colour_latents"),
     ],
 )
@@ -158,7 +157,11 @@ def test_the_notebook_and_the_manual_have_every_parameter(root):
 
 
 def test_each_params_file_is_an_experiment_of_the_paper(root):
-    paths = [path for path in (root / "params").glob("*.yaml") if "model" in read_params(path)]
+    paths = [
+        path
+        for path in (root / "params").glob("*.yaml")
+        if not path.name.startswith(("sweep", "figures"))
+    ]
     assert len(paths) == 14
     for path in paths:
         given = read_params(path)

@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import os
 import shutil
@@ -123,17 +124,17 @@ def test_a_full_disk_is_named_and_loses_nothing(tiny, tmp_path, monkeypatch, wri
 
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tiny, monkeypatch, when):
-    healthy = VAETrainer.step
+    healthy, steps = VAETrainer.update, itertools.count()
 
-    def poisoned(self, images, step, rng):
-        figures = healthy(
-            self, images * torch.nan if (when, step) == ("before", 8) else images, step, rng
-        )
+    def poisoned(self, images, kind, rng):
+        step = next(steps)
+        images = images * torch.nan if (when, step) == ("before", 8) else images
+        figures = healthy(self, images, kind, rng)
         if (when, step) == ("after", 8):
             self.model.encoder[0].bias.data.fill_(torch.nan)
         return figures
 
-    monkeypatch.setattr(VAETrainer, "step", poisoned)
+    monkeypatch.setattr(VAETrainer, "update", poisoned)
     config = tiny(checkpoint_seconds=0)
     with pytest.raises(
         TrainingError, match=r"NaN or infinite by step 9\. The checkpoint of step 8"

@@ -94,10 +94,3 @@ def test_the_committed_records_are_of_todays_quick_recipes(root):
     for folder in folders:
         record = json.loads((folder / "config.json").read_text())
         assert Config.from_record(record, source="auto").folder.name == folder.name
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_a_run_trains_on_cuda_and_opens_on_the_cpu(tiny):
-    run, z = train(tiny(device="cuda", metrics=None)), torch.zeros(1, 6)
-    assert torch.allclose(run.generate(z), load_run(run.path, device="cpu").generate(z), atol=0.01)

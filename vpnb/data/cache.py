@@ -7,7 +7,6 @@ arrive, and SQLite sorts their names on the disk.
 
 import hashlib
 import json
-import os
 import shutil
 import sqlite3
 import warnings
@@ -24,6 +23,7 @@ from numpy.typing import NDArray
 
 from vpnb import progress
 from vpnb.data.download import locked
+from vpnb.devices import cores
 from vpnb.files import PARTIAL, atomic, cache_folder, write_json, writing
 
 VERSION = 1  # a change in how pictures are decoded must raise it
@@ -101,13 +101,12 @@ def store(items: Iterable[Item], count: int | None, size: int, folder: Path) -> 
 
 def _on_all_cores(items: Iterable[Item]) -> Iterator[tuple[str, Any]]:
     """Pillow decodes and scales without Python's lock, so threads are enough."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     waiting: deque[tuple[str, Future[Any]]] = deque()
-    with ThreadPoolExecutor(cores) as pool, warnings.catch_warnings():
+    with ThreadPoolExecutor(workers := cores()) as pool, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="PIL")  # of large pictures and odd metadata
         for item in items:
             waiting.append((item.name, pool.submit(item.pixels)))
-            if len(waiting) > 4 * (cores or 1):
+            if len(waiting) > 4 * workers:
                 name, future = waiting.popleft()
                 yield name, future.result()
         yield from ((name, future.result()) for name, future in waiting)

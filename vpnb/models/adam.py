@@ -1,7 +1,33 @@
-"""Networks with their Adam moments, as the flat tensors of a checkpoint."""
+"""Adam as the trainers use it, and its moments as the flat tensors of a checkpoint."""
+
+from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from vpnb import ranks
+
+
+def make(parameters: Iterable[Tensor], device: torch.device, **options: Any) -> torch.optim.Adam:
+    """On CUDA the rate is a tensor, so that a recorded graph sees it change."""
+    if device.type == "cuda":
+        options |= {"lr": torch.zeros((), device=device), "capturable": True}
+    return torch.optim.Adam(parameters, fused=True, **options)
+
+
+def set_rate(optimizer: torch.optim.Adam, lr: float) -> None:
+    (group,) = optimizer.param_groups
+    group["lr"] = group["lr"].fill_(lr) if isinstance(group["lr"], Tensor) else lr
+
+
+def descend(optimizer: torch.optim.Adam, loss: Tensor) -> None:
+    """One step on the mean of all processes' gradients, of this optimizer's parameters alone."""
+    parameters = optimizer.param_groups[0]["params"]
+    optimizer.zero_grad()
+    loss.backward(inputs=parameters)
+    ranks.average(parameter.grad for parameter in parameters)
+    optimizer.step()
 
 
 def state(networks: nn.Module, *optimizers: torch.optim.Adam) -> dict[str, Tensor]:

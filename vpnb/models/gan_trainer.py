@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vpnb import ranks
 from vpnb.models import adam
 from vpnb.models.gan import GAN, prior
 from vpnb.models.health import failure
@@ -66,27 +67,32 @@ class GANTrainer:
         )
         for network in (self.networks, model):
             network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.learners = {name: [*part.parameters()] for name, part in parts.items()}
-        self.learners["generator"] += vp.parameters() if vp else []
+        learners = {name: [*part.parameters()] for name, part in parts.items()}
+        learners["generator"] += vp.parameters() if vp else []
         self.optimizers = {
-            name: torch.optim.Adam(learners, betas=(0.0, 0.99 ** SLOWING[name]), fused=True)
-            for name, learners in self.learners.items()
+            name: adam.make(own, device, betas=(0.0, 0.99 ** SLOWING[name]))
+            for name, own in learners.items()
         }
 
-    def step(self, images: Tensor, step: int, rng: torch.Generator) -> dict[str, Tensor]:
+    def prepare(self, step: int) -> bool:
+        """Whether the step has R1."""
+        for name, optimizer in self.optimizers.items():
+            adam.set_rate(optimizer, self.settings.at(step) * SLOWING[name])
+        return bool(self.settings.r1_weight) and step % R1_EVERY == 0
+
+    def update(self, images: Tensor, kind: bool, rng: torch.Generator) -> dict[str, Tensor]:
         """Both players learn from one pass of the generator, the discriminator first."""
-        settings = self.settings
-        lr = settings.at(step)
+        settings, judge = self.settings, self.optimizers["discriminator"]
         real = (2 * images - 1).contiguous(memory_format=torch.channels_last)
         z, fake, vp = self.sample(len(real), rng, real.device)
         judging = self.discriminator_loss(real, fake.detach(), z)
-        self._learn("discriminator", judging, lr)
-        if settings.r1_weight and step % R1_EVERY == 0:
-            self._learn("discriminator", R1_EVERY * settings.r1_weight / 2 * self.r1(real), lr)
+        adam.descend(judge, judging)
+        if kind:
+            adam.descend(judge, R1_EVERY * settings.r1_weight / 2 * self.r1(real))
         losses = self.generator_losses(fake, z, vp)
-        self._learn("generator", losses["loss"], lr)
+        adam.descend(self.optimizers["generator"], losses["loss"])
         with torch.no_grad():
-            share = 1 - 0.5 ** (len(real) / settings.average_images)
+            share = 1 - 0.5 ** (len(real) * ranks.place()[1] / settings.average_images)
             torch._foreach_lerp_(
                 [*self.model.generator.parameters()], [*self.generator.parameters()], share
             )
@@ -129,13 +135,6 @@ class GANTrainer:
         verdict = self.discriminator(real)[:, 0].sum()
         (slope,) = torch.autograd.grad(verdict, real, create_graph=True)
         return slope.square().sum((1, 2, 3)).mean()
-
-    def _learn(self, name: str, loss: Tensor, lr: float) -> None:
-        optimizer = self.optimizers[name]
-        optimizer.param_groups[0]["lr"] = lr * SLOWING[name]
-        optimizer.zero_grad()
-        loss.backward(inputs=self.learners[name])
-        optimizer.step()
 
     def finish(self, real: Tensor, rng: torch.Generator) -> str | None:
         """Fit the inference network, and say what is wrong with the samples, if anything is."""

@@ -7,16 +7,12 @@ For an image x, a code z ~ q(z | x) and a category c, the loss is
 The category has no encoder: each image takes the one under which it is reconstructed best.
 """
 
-import numpy as np
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpnb.nn.conv import Activation, ConvNet, Decoder, Shape
 from vpnb.nn.palette import PaletteDecoder
-
-CROWDING = 0.001  # the cost of two images of a batch sharing a category
 
 
 class VAE(nn.Module):
@@ -87,20 +83,9 @@ class VAE(nn.Module):
 
 def reconstruction_loss(logits: Tensor, images: Tensor) -> Tensor:
     """The Bernoulli negative log-likelihood, summed over pixels, (N,)."""
-    return F.binary_cross_entropy_with_logits(logits, images, reduction="none").sum((1, 2, 3))
+    return F.softplus(logits).addcmul_(logits, images, value=-1).sum((1, 2, 3))
 
 
 def kl_divergence(mean: Tensor, std: Tensor) -> Tensor:
     """KL(N(mean, std²) ‖ N(0, 1)) of each image and latent, (N, K)."""
     return (mean.square() + std.square() - 1) / 2 - std.log()
-
-
-def assign(costs: Tensor) -> Tensor:
-    """The categories (N,) that minimize costs (N, categories) plus CROWDING · Σ n(n − 1)/2.
-
-    The j-th image to enter a category pays CROWDING · j, which makes this an assignment problem.
-    """
-    count = len(costs)
-    slots = costs.nan_to_num().cpu().double().numpy()[:, :, None] + CROWDING * np.arange(count)
-    chosen = linear_sum_assignment(slots.reshape(count, -1))[1] // count
-    return torch.from_numpy(chosen).to(costs.device)

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from vpnb.models import adam
-from vpnb.models.schedule import Moment, Schedule
-from vpnb.models.vae import VAE, assign, kl_divergence, reconstruction_loss
+from vpnb.models.assignment import assign
+from vpnb.models.schedule import Schedule, Stage
+from vpnb.models.vae import VAE, kl_divergence, reconstruction_loss
 from vpnb.variation import VPLoss
 
 TINY = 1e-25
@@ -36,24 +37,35 @@ class VAETrainer:
         self.model, self.schedule, self.vp = model, schedule, vp
         self.networks = nn.ModuleDict({"model": model} | ({"vp": vp.loss} if vp else {}))
         self.networks.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimizer = torch.optim.Adam(
-            self.networks.parameters(), weight_decay=weight_decay, fused=True
-        )
+        self.optimizer = adam.make(self.networks.parameters(), device, weight_decay=weight_decay)
+        self.betas = torch.zeros(model.latent_dim, device=device)
 
-    def losses(self, images: Tensor, moment: Moment, rng: torch.Generator) -> dict[str, Tensor]:
+    def prepare(self, step: int) -> Stage:
+        moment = self.schedule.at(step)
+        if step and moment.stage != self.schedule.at(step - 1).stage:
+            self.optimizer.state.clear()  # the old moments know nothing of what was just released
+        if step % 100 == 1 and self.betas.is_cpu:
+            # Weight decay takes idle units down to denormal numbers, on which many CPUs crawl.
+            for tensor in self.state().values():
+                tensor.masked_fill_(tensor.abs() < TINY, 0)
+        adam.set_rate(self.optimizer, moment.lr)
+        self.betas.fill_(moment.betas[-1])[: moment.stage.released].fill_(moment.betas[0])
+        return moment.stage
+
+    def losses(self, images: Tensor, stage: Stage, rng: torch.Generator) -> dict[str, Tensor]:
         """The loss of one batch, and its parts."""
         images = images.contiguous(memory_format=torch.channels_last)
         mean, std = self.model.posterior(images)
         z = mean + std * torch.randn(mean.shape, generator=rng, device=mean.device)
-        category = assign(self.model.costs(z, images)) if moment.stage.discrete else None
+        category = assign(self.model.costs(z, images)) if stage.discrete else None
         logits = self.model.logits(z, category)
         kl = kl_divergence(mean, std).mean(0)
         parts = {"reconstruction": reconstruction_loss(logits, images).mean()}
-        loss = parts["reconstruction"] + kl @ kl.new_tensor(moment.betas)
+        loss = parts["reconstruction"] + kl @ self.betas
 
         if vp := self.vp:
             shared = None if category is None else category[: vp.pairs]
-            released = torch.arange(len(kl), device=kl.device) < moment.stage.released
+            released = torch.arange(len(kl), device=kl.device) < stage.released
             show = nn.Identity() if vp.on_logits else torch.sigmoid
             parts["vp"] = vp.loss(
                 lambda codes: show(self.model.logits(codes, shared)),
@@ -65,19 +77,9 @@ class VAETrainer:
             loss = loss + vp.weight * parts["vp"]
         return {"loss": loss, **parts, **{f"kl_{j}": value for j, value in enumerate(kl)}}
 
-    def step(self, images: Tensor, step: int, rng: torch.Generator) -> dict[str, Tensor]:
-        moment = self.schedule.at(step)
-        if step and moment.stage != self.schedule.at(step - 1).stage:
-            self.optimizer.state.clear()  # the old moments know nothing of what was just released
-        self.optimizer.param_groups[0]["lr"] = moment.lr
-        losses = self.losses(images, moment, rng)
-        self.optimizer.zero_grad()
-        losses["loss"].backward()
-        self.optimizer.step()
-        if step % 100 == 0:
-            # Weight decay takes idle units down to denormal numbers, on which many CPUs crawl.
-            for tensor in self.state().values():
-                tensor.masked_fill_(tensor.abs() < TINY, 0)
+    def update(self, images: Tensor, kind: Stage, rng: torch.Generator) -> dict[str, Tensor]:
+        losses = self.losses(images, kind, rng)
+        adam.descend(self.optimizer, losses["loss"])
         return {name: value.detach() for name, value in losses.items()}
 
     def state(self) -> dict[str, Tensor]:

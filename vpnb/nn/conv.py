@@ -9,6 +9,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from vpnb.nn.strided import Double, Halve
+
 Shape = tuple[int, int, int]  # (C, H, W)
 Activation = type[nn.Module]
 
@@ -27,7 +29,7 @@ class ConvNet(nn.Sequential):
         channels = _channels(image_shape, width)
         layers: list[nn.Module] = []
         for before, after in pairwise(channels):
-            layers += [nn.Conv2d(before, after, 4, stride=2, padding=1), activation()]
+            layers += [Halve(before, after), _in_place(activation)]
         height, breadth = (side >> (len(channels) - 1) for side in image_shape[1:])
         super().__init__(
             *layers,
@@ -48,7 +50,7 @@ class Decoder(nn.Sequential):
         channels = _channels(image_shape, width)[::-1]
         layers: list[nn.Module] = []
         for before, after in pairwise(channels):
-            layers += [activation(), nn.ConvTranspose2d(before, after, 4, stride=2, padding=1)]
+            layers += [_in_place(activation) if layers else activation(), Double(before, after)]
         super().__init__(
             nn.Linear(inputs, 128),
             activation(),
@@ -64,6 +66,11 @@ class ToMaps(nn.Module):
 
     def forward(self, vectors: Tensor) -> Tensor:
         return vectors.unflatten(1, (4, 4, -1)).permute(0, 3, 1, 2)
+
+
+def _in_place(activation: Activation) -> nn.Module:
+    """A ReLU's gradient needs only its output, so it can overwrite its input."""
+    return nn.ReLU(inplace=True) if activation is nn.ReLU else activation()
 
 
 def _channels(image_shape: Shape, width: float) -> list[int]:

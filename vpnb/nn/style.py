@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpnb.nn.layouts import CONSTANT, Layer
+from vpnb.nn.winograd import conv3x3
 
 SLOPE, GAIN = 0.2, math.sqrt(2)
 
@@ -54,6 +55,8 @@ class Conv(nn.Module):
 
     def linear(self, x: Tensor) -> Tensor:
         weight, bias = self.weight * self.scale, self.bias * self.gain
+        if (weight.shape[-1], self.stride, self.padding) == (3, 1, 1):
+            return conv3x3(x, weight, bias)
         return F.conv2d(x, weight, bias, self.stride, self.padding)
 
     def shift(self) -> Tensor:
@@ -100,7 +103,7 @@ class UpConv(Conv):
 
     def linear(self, x: Tensor) -> Tensor:
         weight = (self.weight * self.scale).transpose(0, 1)
-        return self.blur(F.conv_transpose2d(x, weight, stride=2)) + self.shift()
+        return self.blur(F.conv_transpose2d(x, weight, stride=2)).add_(self.shift())
 
 
 class NoisyConv(Conv):
@@ -116,7 +119,7 @@ class NoisyConv(Conv):
     def forward(self, x: Tensor, rng: torch.Generator | None = None) -> Tensor:
         shape = (len(x), 1, *self.frozen.shape)
         noise = self.frozen if rng is None else torch.randn(shape, generator=rng, device=x.device)
-        return self.activate(self.linear(x) + self.gain * self.strength * noise)
+        return self.activate(self.linear(x).add_(self.gain * self.strength * noise))
 
 
 class ModulatedConv(Conv):
@@ -132,7 +135,7 @@ class ModulatedConv(Conv):
     def forward(self, x: Tensor, z: Tensor) -> Tensor:  # type: ignore[override]
         style, weight = self.affine(z) + 1, self.weight * (self.scale / self.gain)
         norm = (style.square() @ weight.square().sum((2, 3)).T + 1e-8).rsqrt()
-        y = F.conv2d(x * style[:, :, None, None], weight, padding=1)
+        y = conv3x3(x * style[:, :, None, None], weight)
         return self.activate(self.shift().addcmul(y, self.gain * norm[:, :, None, None]))
 
 

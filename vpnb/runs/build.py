@@ -46,7 +46,13 @@ def build_model(config: Config, channels: int) -> VAE | GAN:
 
 def build_schedule(config: Config) -> Schedule | GANSettings:
     kind = GANSettings if config.model in GANS else Schedule
-    return kind(**{field.name: getattr(config, field.name) for field in fields(kind)})
+    own: dict[str, Any] = vars(config) | {"vp_pairs": _own_pairs(config)}
+    return kind(**{field.name: own[field.name] for field in fields(kind)})
+
+
+def _own_pairs(config: Config) -> int:
+    """This process's share of a step's pairs."""
+    return math.ceil((config.vp_pairs or 0) / config.processes)
 
 
 def build_trainer(config: Config, data: Dataset, device: torch.device) -> VAETrainer | GANTrainer:
@@ -65,7 +71,7 @@ def _critics(config: Config, data: Dataset) -> tuple[nn.Module, VPLoss | None]:
     """The discriminator, with InfoGAN's branch, and the VP loss."""
     make, count, (channels, *sides) = CRITICS[config.critic], config.latent_dim, data.shape
     # Real and generated images share a pass, so a group must not run from one batch into the next.
-    group = math.gcd(GROUP, config.batch_size)
+    group = math.gcd(GROUP, config.batch_size // config.processes)
     with seeded(config.seed, 1):
         outputs = 1 + 2 * count * bool(config.info_weight)
         discriminator = make(data.shape, outputs, config.critic_width, group)
@@ -91,4 +97,4 @@ def _vp_term(config: Config, data: Dataset) -> VPTerm:
             hidden=math.ceil(256 * config.vp_width),
         )
     loss = VPLoss(config.latent_dim, data.shape, noise=config.vp_noise, recognizer=recognizer)
-    return VPTerm(loss, config.vp_weight, config.vp_pairs, config.vp_released, config.vp_logits)
+    return VPTerm(loss, config.vp_weight, _own_pairs(config), config.vp_released, config.vp_logits)

@@ -28,7 +28,16 @@ from vpnb.runs.values import count, number, one_of
 
 NAMING = ("dataset", "model", "budget", "seed")
 # These do not change what is learnt.
-INCIDENTAL = ("labels", "out", "metrics", "checkpoint_seconds", "processes", "device")
+INCIDENTAL = (
+    "labels",
+    "out",
+    "metrics",
+    "checkpoint_seconds",
+    "processes",
+    "device",
+    "tf32",
+    "cuda_graphs",
+)
 BASIC = (*NAMING, "source", *INCIDENTAL)  # what every model has
 
 
@@ -56,6 +65,8 @@ class Config:
     checkpoint_seconds: float = _parameter(number(), 60.0)
     processes: int = _parameter(count(), 1)
     device: str = _parameter(values.device, "auto")
+    tf32: bool = _parameter(values.flag, False)
+    cuda_graphs: bool = _parameter(values.flag, False)
 
     steps: int = _parameter(count(1, 10**9))
     batch_size: int = _parameter(count(1, 4096))
@@ -114,8 +125,11 @@ class Config:
             )
         check_source(self.dataset, self.source)
         self._settle_metrics()
-        if self.processes > 1:
-            raise InputError("processes must be 1: vpnb trains a run in one process.")
+        if self.batch_size % self.processes:
+            raise InputError(
+                f"The {self.processes} processes share each batch, so batch_size "
+                f"({self.batch_size}) must be a multiple of {self.processes}."
+            )
         if self.model in GANS:
             self._settle_latents(clean.get("latent_dim"), clean.get("latent_split"))
         elif self.colour_latents >= self.latent_dim:
@@ -166,6 +180,10 @@ class Config:
     def settings(self) -> Settings:
         """Everything that decides what is learnt."""
         return {k: v for k, v in vars(self).items() if k not in INCIDENTAL and v is not None}
+
+    def parameters(self) -> Settings:
+        """Keywords that give this config again."""
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     @property
     def folder(self) -> Path:

@@ -1,7 +1,9 @@
 """Starts, resumes, continues or reuses a run, and refuses a folder that belongs to another."""
 
 import platform
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
@@ -13,13 +15,14 @@ from vpnb import __version__, progress
 from vpnb.data.catalog import NAMES
 from vpnb.data.dataset import Dataset
 from vpnb.data.load import load_dataset
-from vpnb.devices import hardware, pick_device
+from vpnb.devices import hardware
 from vpnb.errors import InputError
 from vpnb.files import write_json
 from vpnb.metrics import features
 from vpnb.models import health
 from vpnb.models.gan import GAN
 from vpnb.models.gan_trainer import GANTrainer
+from vpnb.runs import group
 from vpnb.runs.build import build_schedule, build_trainer
 from vpnb.runs.config import Config
 from vpnb.runs.folder import CHECKPOINT, CONFIG, FORMAT, WEIGHTS, Log, RunFolder
@@ -30,7 +33,7 @@ from vpnb.runs.run import Run, load_run
 
 def open_data(config: Config) -> Dataset:
     """The run's data. What can be refused is refused first, since a download takes a while."""
-    pick_device(config.device)
+    group.own_device(config)
     if "fd_dinov2" in config.metrics:
         features.check_installed()
     source = config.source
@@ -61,14 +64,15 @@ def fit(
 
     `watch` sees the log as it grows, and `preview` sees a GAN and its step just before that.
     """
-    folder, device = RunFolder(config.folder), pick_device(config.device)
+    folder, device = RunFolder(config.folder), group.own_device(config)
     config = replace(config, source=data.source)
     started = _admit(config, folder, data)
     if started and started.steps == config.steps and folder.finished:
         progress.say(f"{brief(folder.path)} is trained already, and is reused.")
         return load_run(folder.path, device=config.device)
 
-    trainer = build_trainer(config, data, device)
+    with _explaining_memory(config, device):
+        trainer = build_trainer(config, data, device)
 
     def look(log: Log) -> None:
         if preview and isinstance(trainer, GANTrainer):
@@ -76,13 +80,14 @@ def fit(
         if watch:
             watch(log)
 
-    with folder.lock():
+    with folder.lock(), _explaining_memory(config, device):
         # Ask again, now that no other process can change the answer.
         earlier = _admit(config, folder, data) and folder.record()
         folder.clear_results()
         write_json(folder / CONFIG, record := _record(config, data, device, earlier or {}))
         progress.say(f"Training {config.model} on {data}, on {device}, in {brief(folder.path)}")
-        run_steps(trainer, data, config, folder, device, look)
+        with group.leading(config):
+            run_steps(trainer, data, config, folder, device, look)
         if isinstance(trainer, GANTrainer):
             if preview:
                 preview(trainer.model, config.steps)  # a run may resume with no step left
@@ -92,6 +97,20 @@ def fit(
                 write_json(folder / CONFIG, record | {"failure": failure})
         folder.save_tensors(WEIGHTS, trainer.model.state_dict())
     return load_run(folder.path, device=config.device)
+
+
+@contextmanager
+def _explaining_memory(config: Config, device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not re.search("out of memory|can't allocate memory", str(error)):
+            raise
+        raise InputError(
+            f"Training ran out of memory on {device}. Lower batch_size ({config.batch_size}), "
+            f"size ({config.size}) or width ({config.width:g}), or share the "
+            "batch among more GPUs with processes."
+        ) from error
 
 
 def _admit(config: Config, folder: RunFolder, data: Dataset | None = None) -> Config | None:
@@ -140,7 +159,9 @@ def _record(
     """The content of config.json. A resumed run names all the hardware that it has used."""
     versions = {"vpnb": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in ("torch", "numpy")}
-    used = [*earlier.get("hardware", "").split(" and "), hardware(device)]
+    own = hardware(device) + f", in {config.processes} processes" * (config.processes > 1)
+    own += ", TF32" * (config.tf32 and device.type == "cuda")
+    used = [*earlier.get("hardware", "").split(" and "), own]
     names = " and ".join(dict.fromkeys(filter(None, used)))
     about = {"images": len(data), "channels": data.shape[0], "fingerprint": data.fingerprint}
     place = {"data": about, "versions": versions, "hardware": names}

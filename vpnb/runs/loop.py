@@ -1,7 +1,7 @@
 """The one training loop. It owns seeding, logging, progress, checkpoints and stopping.
 
-Each step draws from a generator seeded by (seed, step), so a checkpoint needs no random state and
-a resumed run takes exactly the steps of one that never stopped.
+Each step draws from a generator seeded by (seed, step, rank), so a checkpoint needs no random state
+and a resumed run takes exactly the steps of one that never stopped. Only rank 0 writes or speaks.
 """
 
 import math
@@ -10,30 +10,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Protocol
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from vpnb import progress
+from vpnb import progress, ranks
 from vpnb.data.dataset import Dataset
 from vpnb.errors import TrainingError
 from vpnb.runs.config import Config
+from vpnb.runs.fast import Trainer, stepping
+from vpnb.runs.feed import batches
 from vpnb.runs.folder import CHECKPOINT, Log, RunFolder
 
 LOG_ROWS, LONGEST_ROW = 100, 200  # a log has at least so many rows, of at most so many steps
-
-
-class Trainer(Protocol):
-    """What a model gives the loop."""
-
-    def step(self, images: Tensor, step: int, rng: torch.Generator) -> dict[str, Tensor]:
-        """Learn from one batch, and return the figures to log."""
-
-    def state(self) -> dict[str, Tensor]: ...
-
-    def load_state(self, state: dict[str, Tensor]) -> None: ...
 
 
 def run_steps(
@@ -45,9 +34,10 @@ def run_steps(
     watch: Callable[[Log], None] | None = None,
 ) -> None:
     """Train from the folder's checkpoint to the last step. `watch` sees the log as it grows."""
-    saved, log = folder.position()
+    (saved, log), (rank, processes) = folder.position(), ranks.place()
     if saved:
         trainer.load_state(folder.load_tensors(CHECKPOINT))
+    if saved and not rank:
         folder.save_log(log)
         progress.say(f"Resuming from step {saved:,}.")
     every = min(math.ceil(config.steps / LOG_ROWS), LONGEST_ROW)
@@ -55,17 +45,17 @@ def run_steps(
     saved_at = time.monotonic()
     began = saved_at - (log[-1]["seconds"] if log else 0)
 
-    bar = progress.bar("Training", config.steps, "step", initial=saved)
-    with _deferred_signals() as signals, bar:
-        for step in range(saved + 1, config.steps + 1):
-            draws = np.random.default_rng([config.seed, step])
-            rng.manual_seed(int(draws.integers(2**63)))
-            images = data.images(draws.integers(len(data), size=config.batch_size))
-            pending.append(trainer.step(images.to(device), step - 1, rng))
+    steps = range(saved + 1, config.steps + 1)
+    feed = batches(data, config.seed, steps, config.batch_size, device)
+    bar = progress.bar("Training", config.steps, "step", initial=saved, disable=bool(rank))
+    tuned = stepping(trainer, device, config.tf32, config.cuda_graphs and processes == 1)
+    with _deferred_signals() as signals, bar, tuned as take_step:
+        for step, (images, seed) in zip(steps, feed, strict=True):
+            pending.append(take_step(images, step - 1, rng.manual_seed(seed)))
             bar.update()
 
             due = time.monotonic() - saved_at >= config.checkpoint_seconds
-            stopping = bool(signals)
+            due, stopping = ranks.anywhere(due, bool(signals))
             saving = due or stopping or step == config.steps
             if step % every == 0 or saving:
                 row = _means(pending)
@@ -78,19 +68,22 @@ def run_steps(
                     watch(log)
             if saving:
                 state = trainer.state()
-                _check_finite(
-                    {"a weight": sum(t.sum().item() for t in state.values())}, step, saved
-                )
-                folder.save_checkpoint(state, step, log)
+                total = torch.stack([tensor.sum() for tensor in state.values()]).sum().item()
+                _check_finite({"a weight": total}, step, saved)
+                if not rank:
+                    folder.save_checkpoint(state, step, log)
                 saved, saved_at = step, time.monotonic()
             if stopping:
-                progress.say(f"Stopped at step {step:,}, and saved. The same command resumes.")
-                break
+                if not rank:
+                    progress.say(f"Stopped at step {step:,}, and saved. The same command resumes.")
+                ranks.anywhere(True)  # torchrun would kill a leader whose helper has left already
+                raise KeyboardInterrupt
 
 
 def _means(figures: list[dict[str, Tensor]]) -> dict[str, float]:
-    stacks = {name: torch.stack([row[name] for row in figures]) for name in figures[0]}
-    return {name: float(f"{values.mean().item():.6g}") for name, values in stacks.items()}
+    means = torch.stack([torch.stack([row[name] for row in figures]).mean() for name in figures[0]])
+    ranks.average([means])
+    return {name: float(f"{x:.6g}") for name, x in zip(figures[0], means.tolist(), strict=True)}
 
 
 def _check_finite(values: dict[str, float], step: int, saved: int) -> None:
@@ -118,6 +111,5 @@ def _deferred_signals() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-    if received:
-        signal.raise_signal(received[0])
-        raise KeyboardInterrupt  # a handler that returns must not make the run look finished
+        if received:
+            signal.raise_signal(received[0])

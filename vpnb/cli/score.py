@@ -1,40 +1,17 @@
-"""The `vpnb` command. It imports torch only once its arguments are understood."""
+"""Give the VP score of a pair folder or a run folder."""
 
 import argparse
-import sys
-import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from vpnb import __version__, progress
-from vpnb.errors import InputError, VpnbError, check_count
+from vpnb.errors import InputError, check_count
 from vpnb.metrics.protocols import FIELDS, PROTOCOLS, at_each, resolve
 
 INPUT_MODES = {"diff": "difference", "concat": "stack"}
 CHANNELS = {"difference": 3, "stack": 6}
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    options = _parser().parse_args(arguments)
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: progress.say(f"Warning: {message}")
-            score(options)
-    except VpnbError as error:
-        sys.exit(f"vpnb: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="vpnb", description="Variation predictability.")
-    parser.add_argument("--version", action="version", version=__version__)
-    command = parser.add_subparsers(required=True, metavar="COMMAND").add_parser(
-        "score",
-        help="give the VP score of a pair folder or a run",
-        description="Give the VP score of a pair folder or a run folder.",
-    )
+def add_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("folder", nargs="?", metavar="FOLDER", help="pair_000000.jpg, … and labels.npy; or a run")
     add("--protocol", help=f"{', '.join(PROTOCOLS)} (default: quick)")
@@ -67,7 +44,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--in_channels", type=int, help="3 for diff, 6 for concat; checked against the mode")
     add("--workers", type=int, default=4, help="threads that decode pictures (default: 4)")
     add("--no_gpu", action="store_const", dest="device", const="cpu", default="auto")
-    return parser
 
 
 def _limit(text: str) -> int | str:
@@ -99,7 +75,7 @@ def _settings(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
     return name, changes
 
 
-def score(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace) -> None:
     name, changes = _settings(options)
     check_count("--seed", options.seed, least=0)
 
@@ -111,9 +87,9 @@ def score(options: argparse.Namespace) -> None:
     folder = Path(options.folder or options.data_dir).expanduser()
     device, etas = pick_device(options.device), changes.pop("eta", [None])
     results = options.result_dir and reports.prepare(Path(options.result_dir).expanduser())
-    if run := reports.open_run(folder, options.device):
+    if trained := reports.open_run(folder, options.device):
         by_eta = vp_score(
-            run, protocol=name, eta=[*etas], seed=options.seed, device=device, **changes
+            trained, protocol=name, eta=[*etas], seed=options.seed, device=device, **changes
         )
     else:
         pairs = read_pairs(folder, options.pairs, options.out_dim, workers=options.workers)

@@ -1,0 +1,167 @@
+"""A training step, beside a plain baseline: python -m benchmarks.training [DEVICE]
+
+It prints a table, and saves it in figures/benchmarks/. docs/performance.md explains it.
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+import vpnb
+from benchmarks.plain_training import PlainGAN, PlainVAE
+from vpnb.devices import hardware, pick_device
+from vpnb.files import write_json
+from vpnb.runs.build import build_trainer
+from vpnb.runs.fast import WARM_UP, stepping
+
+ROOT = Path(__file__).parent.parent
+FIRST = 200_000  # the VAE is in its last stage here, and the GAN's step has R1
+R1_SHARE = 1 / 16
+
+
+def gan(layers: str, size: int, width: float = 1, batch: int = 32) -> dict[str, Any]:
+    widths = dict.fromkeys(("width", "critic_width", "vp_width"), width)
+    return {"model": "vpgan", "layers": layers, "size": size, "batch_size": batch, **widths}
+
+
+# Each case's changes to the paper budget, and how many steps a round times.
+CASES: dict[str, dict[str, tuple[dict[str, Any], int]]] = {
+    "smoke": {"cascade_vp, tiny": ({"size": 16, "batch_size": 4}, 1)},
+    "cpu": {
+        "cascade_vp": ({}, 12),
+        "vpgan, Table 14, batch 4": (gan("table14", 128, batch=4), 1),
+        "vpgan, Table 14, width 1/8": (gan("table14", 128, 0.125), 2),
+        "vpgan, Table 15, batch 4": (gan("table15", 64, batch=4), 1),
+    },
+    "gpu": {"cascade_vp": ({}, 200), "vpgan, Table 14": (gan("table14", 128), 15)},
+}
+
+
+def clock(work: Callable[[], object], device: torch.device) -> float:
+    wait = torch.accelerator.synchronize if device.type != "cpu" else lambda: None
+    wait()
+    start = time.perf_counter()
+    work()
+    wait()
+    return time.perf_counter() - start
+
+
+def matrix_rate(device: torch.device) -> float:
+    """Operations a second, on large float32 matrices; with TF32 on CUDA."""
+    side = 2048 if device.type == "cpu" else 8192
+    matrix = torch.randn(side, side, device=device)
+    with stepping(None, device, tf32=True, graphs=False):
+        return 2 * side**3 / min(clock(lambda: matrix @ matrix, device) for _ in range(5))
+
+
+def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict[str, float]:
+    """The seconds of a step, as a mean over R1's cycle, and this process's peak memory."""
+    device, config = torch.device(name), vpnb.Config(budget="paper", **changes)
+    data = vpnb.load_dataset("3dshapes", size=config.size, source="rendered")
+    images = data.images(torch.arange(config.batch_size) * 7001).to(device)
+    trainer, rng = build_trainer(config, data, device), torch.Generator(device)
+    is_gan, result = config.model == "vpgan", {}
+    if kind == "plain":
+        trainer = (PlainGAN if is_gan else PlainVAE)(trainer)
+    tuned = kind == "tuned"
+    with (
+        nullcontext(trainer.step)
+        if kind == "plain"
+        else stepping(trainer, device, tuned, tuned) as step
+    ):
+
+        def seconds(number: int, count: int) -> float:
+            def work(times: int) -> None:
+                for _ in range(times):
+                    step(images, number, rng.manual_seed(0))
+
+            work(1 if device.type == "cpu" else WARM_UP + 2)
+            return clock(lambda: work(count), device) / count
+
+        result["seconds"] = seconds(FIRST + 1, steps)
+        if is_gan:
+            result["seconds"] += R1_SHARE * (seconds(FIRST, 1) - result["seconds"])
+    if device.type == "cuda":
+        return result | {"peak_gb": torch.cuda.max_memory_reserved() / 1e9}
+    unit = 1 if sys.platform == "darwin" else 1024
+    return result | {"peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9}
+
+
+def operations(changes: dict[str, Any]) -> int:
+    """Of a step without R1, by the definitions of its convolutions and matrix products."""
+    device, config = torch.device("meta"), vpnb.Config(budget="paper", **changes)
+    data = vpnb.load_dataset("3dshapes", size=config.size, source="rendered")
+    trainer = build_trainer(config, data, device)
+    for optimizer in getattr(trainer, "optimizers", {}).values() or [trainer.optimizer]:
+        optimizer.step = lambda: None  # fused Adam has no meta kernel
+    images = torch.empty(config.batch_size, *data.shape, device=device)
+    with FlopCounterMode(display=False) as counter:
+        trainer.update(images, trainer.prepare(FIRST + 1), torch.Generator())
+    return counter.get_total_flops()
+
+
+def benchmark(device: str = "auto", rounds: int = 3, smoke: bool = False) -> dict[str, Any]:
+    """Each round of each contender has a process of its own, and the contenders take turns."""
+    chosen = pick_device(device)
+    kinds = ["plain", "vpnb", "tuned"][: 3 if chosen.type == "cuda" else 2]
+    rate, rows = matrix_rate(chosen), []
+    cases = CASES["smoke" if smoke else "cpu" if chosen.type == "cpu" else "gpu"]
+    for case, (changes, steps) in cases.items():
+        found: dict[str, list[dict[str, float]]] = {kind: [] for kind in kinds}
+        for kind in rounds * kinds:
+            task = json.dumps([changes, steps, kind, str(chosen)])
+            command = [sys.executable, "-m", "benchmarks.training", "--round", task]
+            found[kind].append(json.loads(subprocess.check_output(command, cwd=ROOT)))
+        work = operations(changes)
+        for kind, own in found.items():
+            seconds = [each["seconds"] for each in own]
+            ratios = np.divide([each["seconds"] for each in found["plain"]], seconds).tolist()
+            row = {"case": case, "code": kind, "seconds": seconds, "ratios": ratios}
+            row |= {"peak_gb": max(each["peak_gb"] for each in own), "gflop": work / 1e9}
+            rows.append(row | {"share": work / np.median(seconds) / rate})
+    about = {"hardware": hardware(chosen), "torch": torch.__version__, "device": chosen.type}
+    return {"rows": rows, "matrix_gflops": rate / 1e9, **about}
+
+
+HEADER = ["Case", "Code", "ms a step", "Speed-up (range)", "Peak GB", "Share of matrix rate"]
+
+
+def table(result: dict[str, Any]) -> list[list[str]]:
+    def cells(row: dict[str, Any]) -> list[str]:
+        low, middle, high = np.percentile(row["ratios"], [0, 50, 100])
+        ratio = "" if row["code"] == "plain" else f"{middle:.2f} ({low:.2f} to {high:.2f})"
+        time = f"{1000 * np.median(row['seconds']):,.1f}"
+        return [
+            row["case"],
+            row["code"],
+            time,
+            ratio,
+            f"{row['peak_gb']:.2f}",
+            f"{row['share']:.0%}",
+        ]
+
+    return [*map(cells, result["rows"])]
+
+
+def save(result: dict[str, Any]) -> None:
+    write_json(ROOT / f"figures/benchmarks/training-{result['device']}.json", result)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--round"]:
+        print(json.dumps(one_round(*json.loads(sys.argv[2]))))
+    else:
+        save(result := benchmark(*sys.argv[1:2]))
+        print(
+            *(" | ".join(line) for line in [HEADER, *table(result)]), result["hardware"], sep="\n"
+        )

@@ -1,0 +1,25 @@
+"""The benchmark's plain steps and ours compute the same losses, before and after they learn."""
+
+import pytest
+import torch
+
+from benchmarks.plain_training import PlainGAN, PlainVAE
+from benchmarks.training import gan
+from vpnb import Config, load_dataset
+from vpnb.runs.build import build_trainer
+
+
+@pytest.mark.parametrize(
+    ("plain", "changes"),
+    [(PlainVAE, {"batch_size": 8}), (PlainGAN, gan("table14", 32, width=0.1, batch=4))],
+)
+def test_the_same_losses(plain, changes):
+    config = Config(budget="paper", **changes)
+    data = load_dataset("3dshapes", size=config.size, source="rendered")
+    ours = build_trainer(config, data, torch.device("cpu"))
+    theirs = plain(ours)
+    for step in (200_000, 200_001):  # the first has R1
+        images, rng = data.images(torch.arange(config.batch_size) * 9001 + step), torch.Generator()
+        meant = theirs.step(images, step, rng.manual_seed(step))
+        found = ours.update(images, ours.prepare(step), rng.manual_seed(step))
+        torch.testing.assert_close({name: found[name] for name in meant}, meant, rtol=2e-3, atol=0)

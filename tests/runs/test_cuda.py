@@ -1,0 +1,78 @@
+"""What only a GPU can show. `make gpu` runs these, and they need no Jupyter package."""
+
+import signal
+from dataclasses import replace
+
+import pytest
+import torch
+
+from vpnb import load_dataset, load_run, train
+from vpnb.pipeline import fit, open_data
+from vpnb.runs import feed
+from vpnb.runs.build import build_trainer
+from vpnb.runs.fast import stepping
+
+pytestmark = [
+    pytest.mark.cuda,
+    pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device"),
+]
+CUDA = torch.device("cuda")
+MODELS = pytest.mark.parametrize("model", ["cascade_vp", "vpgan", "infogan"])
+
+
+@MODELS
+def test_a_run_trains_on_cuda_and_opens_on_the_cpu(tiny, model):
+    run = train(tiny(model=model, device="cuda", metrics=None, tf32=True))
+    z = torch.zeros(1, run.latent_dim)
+    assert torch.allclose(run.generate(z), load_run(run.path, device="cpu").generate(z), atol=0.01)
+
+
+@MODELS
+def test_a_step_and_its_batch_never_wait_for_the_gpu(tiny, model):
+    config = tiny(model=model)
+    data = load_dataset("dsprites", size=config.size, source="rendered")
+    trainer, rng = build_trainer(config, data, CUDA), torch.Generator(CUDA)
+    batches = feed.batches(data, 0, range(12), config.batch_size, CUDA)
+    try:
+        for step, (images, seed) in enumerate(batches):
+            figures = trainer.update(images, trainer.prepare(step), rng.manual_seed(seed))
+            torch.cuda.set_sync_debug_mode("error")
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert figures["loss"].isfinite()
+
+
+@MODELS
+def test_graphs_take_the_same_steps_as_eager_code(tiny, model):
+    config, losses = tiny(model=model, steps=80, lr=1e-4, decay_share=0.5), []
+    data = load_dataset("dsprites", size=config.size, source="rendered")
+    for graphs in (False, True):
+        trainer, rng = build_trainer(config, data, CUDA), torch.Generator(CUDA)
+        batches = enumerate(feed.batches(data, 0, range(80), config.batch_size, CUDA))
+        with stepping(trainer, CUDA, tf32=False, graphs=graphs) as step:
+            losses.append([step(x, i, rng.manual_seed(seed))["loss"] for i, (x, seed) in batches])
+    assert step.graphs
+    assert not step.failed
+    torch.testing.assert_close(*losses, rtol=0.02, atol=0.02)
+
+
+@MODELS
+@pytest.mark.parametrize("devices", [("cpu", "cuda"), ("cuda", "cpu")])
+def test_a_checkpoint_resumes_on_another_kind_of_device(tiny, model, devices):
+    config = tiny(model=model, device=devices[0])
+    with pytest.raises(KeyboardInterrupt):
+        fit(config, open_data(config), lambda _: signal.raise_signal(signal.SIGINT))
+    run = train(replace(config, device=devices[1]))
+    assert " and " in run.hardware
+    assert [row["step"] for row in run.folder.log()] == [*range(1, 13)]
+
+
+def test_data_on_the_gpu_gives_the_cpus_batches(photos):
+    data = load_dataset(photos(), size=8)
+    found, meant = ([*feed.batches(data, 0, range(9), 4, d)] for d in (CUDA, torch.device("cpu")))
+    torch.testing.assert_close(found, meant, check_device=False)
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
+def test_two_gpus(tiny):
+    assert "2 processes" in train(tiny(device="cuda", processes=2)).hardware

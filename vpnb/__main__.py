@@ -1,0 +1,5 @@
+"""`python -m vpnb`, which is how torchrun starts the command."""
+
+from vpnb.cli import main
+
+main()

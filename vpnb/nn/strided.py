@@ -1,0 +1,72 @@
+"""4×4 convolutions of stride 2, and their transposes, by the routes that are fastest on a CPU.
+
+Each is the other's adjoint, so three operations give both with all their gradients. The values are
+those of torch's own layers, which are what runs on any other device.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
+
+LANES = 8  # a CPU works on so many output channels at once, and wastes those that are missing
+
+
+class Halve(nn.Conv2d):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 4, stride=2, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        even = not (x.shape[-1] % 2 or x.shape[-2] % 2)
+        if x.is_cpu and even and x.requires_grad and x.ndim == 4 and self.in_channels < LANES:
+            return _Strided.apply(x, self.weight, self.bias, False)
+        return super().forward(x)
+
+
+class Double(nn.ConvTranspose2d):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 4, stride=2, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        return _Strided.apply(x, self.weight, self.bias, True) if x.is_cpu else super().forward(x)
+
+
+def _down(large: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return F.conv2d(large, weight, bias, stride=2, padding=1)
+
+
+def _up(small: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """With few channels, a 2×2 convolution makes each 2×2 block of pixels as four times as many."""
+    (count, _, height, width), channels = small.shape, weight.shape[1]
+    if channels >= LANES:
+        return F.conv_transpose2d(small, weight, bias, stride=2, padding=1)
+    taps = weight.unflatten(3, (2, 2)).unflatten(2, (2, 2)).flip(2, 4).permute(3, 5, 1, 0, 2, 4)
+    blocks = F.conv2d(
+        small, taps.flatten(0, 2), None if bias is None else bias.repeat(4), padding=1
+    )
+    rows = blocks.permute(0, 2, 3, 1).flatten(3).unflatten(3, (2, -1)).transpose(2, 3)
+    whole = rows.reshape(count, 2 * height + 2, 2 * width + 2, channels)
+    return whole[:, 1:-1, 1:-1].permute(0, 3, 1, 2).contiguous(memory_format=torch.channels_last)
+
+
+class _Strided(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, up: bool) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        ctx.up = up
+        return (_up if up else _down)(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        (x, weight), (gradient,) = ctx.saved_tensors, gradients
+        x, weight = x.to(gradient), weight.to(gradient)  # they differ under autocast
+        large, small = (gradient, x) if ctx.up else (x, gradient)
+        of_weight = conv2d_weight(large, weight.shape, small, stride=2, padding=1)
+        return (
+            (_down if ctx.up else _up)(gradient, weight),
+            of_weight,
+            gradient.sum((0, 2, 3)),
+            None,
+        )

@@ -1,0 +1,102 @@
+"""Runs a trainer's steps as fast as its device allows, without changing what they compute.
+
+A step has two parts. `prepare` does all that needs the host, and names the kind of step; `update`
+then only launches kernels, the same ones for the same kind. So a GPU can replay it as a CUDA graph.
+"""
+
+import ctypes
+import platform
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+from vpnb import progress
+
+WARM_UP = 3  # eager steps of a kind, in which Adam makes its state and cuDNN chooses its kernels
+TRIM_THRESHOLD, MMAP_THRESHOLD, MMAP_MAX = -1, -3, -4  # glibc's numbers for them
+
+Figures = dict[str, Tensor]
+Step = Callable[[Tensor, int, torch.Generator], Figures]
+
+
+class Trainer(Protocol):
+    """What a model gives the loop."""
+
+    def prepare(self, step: int) -> Hashable: ...
+
+    def update(self, images: Tensor, kind: Any, rng: torch.Generator) -> Figures:
+        """Learn from one batch, and return the figures to log."""
+
+    def state(self) -> dict[str, Tensor]: ...
+
+    def load_state(self, state: dict[str, Tensor]) -> None: ...
+
+
+@contextmanager
+def stepping(trainer: Trainer, device: torch.device, tf32: bool, graphs: bool) -> Iterator[Step]:
+    """A function that takes a step. What is tuned for it is put back afterwards."""
+
+    def eager(images: Tensor, step: int, rng: torch.Generator) -> Figures:
+        return trainer.update(images, trainer.prepare(step), rng)
+
+    with ExitStack() as stack:
+        if device.type == "cpu" and platform.libc_ver()[0] == "glibc":
+            stack.enter_context(_keeping_memory())
+        if device.type == "cuda":
+            stack.enter_context(torch.cuda.device(device))
+            stack.enter_context(
+                torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=tf32)
+            )
+            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            torch.set_float32_matmul_precision("high" if tf32 else "highest")
+        yield Replayer(trainer) if graphs and device.type == "cuda" else eager
+
+
+@contextmanager
+def _keeping_memory() -> Iterator[None]:
+    """glibc gives large blocks back to the system, which must then zero them again at each step."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(MMAP_MAX, 0)
+    libc.mallopt(TRIM_THRESHOLD, 2**31 - 1)
+    try:
+        yield
+    finally:  # the values that glibc's own tuning ends at, since it does not start again
+        libc.mallopt(MMAP_MAX, 65536)
+        libc.mallopt(MMAP_THRESHOLD, 2**25)
+        libc.mallopt(TRIM_THRESHOLD, 2**26)
+        libc.malloc_trim(0)
+
+
+class Replayer:
+    """Records each kind of step as a CUDA graph. If that fails, the steps stay eager."""
+
+    def __init__(self, trainer: Trainer) -> None:
+        self.trainer, self.failed = trainer, False
+        self.seen: Counter[Hashable] = Counter()
+        self.graphs: dict[Hashable, tuple[torch.cuda.CUDAGraph, Tensor, Figures]] = {}
+
+    def __call__(self, images: Tensor, step: int, rng: torch.Generator) -> Figures:
+        self.seen[kind := self.trainer.prepare(step)] += 1
+        if self.seen[kind] == WARM_UP + 1 and not self.failed:
+            self._record(images, kind, rng)
+        if kind not in self.graphs:
+            return self.trainer.update(images, kind, rng)
+        graph, given, figures = self.graphs[kind]
+        given.copy_(images)
+        graph.replay()
+        return dict(zip(figures, torch.stack([*figures.values()]), strict=True))  # copies
+
+    def _record(self, images: Tensor, kind: Hashable, rng: torch.Generator) -> None:
+        try:
+            graph, given = torch.cuda.CUDAGraph(), images.clone()
+            graph.register_generator_state(rng)
+            with torch.cuda.graph(graph):  # which records the kernels, and runs none
+                figures = self.trainer.update(given, kind, rng)
+            self.graphs[kind] = graph, given, figures
+        except RuntimeError as error:
+            self.failed = True
+            progress.say(f"A CUDA graph could not be recorded, so steps stay eager: {error}")

@@ -1,0 +1,132 @@
+"""One run on several processes. Rank 0 leads and writes; the others only take the steps with it.
+
+Under torchrun the others exist already, and wait to hear what to train. Otherwise the leader starts
+them on this machine, as `python -m vpnb.runs.group RANK COUNT FILE`.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import distributed as dist
+
+from vpnb import ranks
+from vpnb.data.load import load_dataset
+from vpnb.devices import pick_device
+from vpnb.errors import InputError, TrainingError
+from vpnb.runs.build import build_trainer
+from vpnb.runs.config import Config
+from vpnb.runs.folder import RunFolder
+from vpnb.runs.loop import run_steps
+
+LOOPBACK = {"linux": "lo", "darwin": "lo0"}
+
+
+def own_device(config: Config) -> torch.device:
+    """Each process has the GPU of its own number on its machine."""
+    device = pick_device(config.device)
+    if config.processes == 1 or device.type == "cpu":
+        return device
+    here, gpus = (
+        int(os.environ.get("LOCAL_WORLD_SIZE", config.processes)),
+        torch.cuda.device_count(),
+    )
+    if device.type != "cuda" or device.index is not None or here > gpus:
+        raise InputError(
+            f"{here} processes need device cpu, or device cuda and a GPU each; device is {device}, "
+            f"and there are {gpus} CUDA GPUs."
+        )
+    torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", ranks.place()[0])))
+    return torch.device("cuda", index)
+
+
+@contextmanager
+def leading(config: Config) -> Iterator[None]:
+    """Have the other processes take this config's steps too."""
+    with ExitStack() as stack:
+        if config.processes > 1:
+            if ranks.place()[1] == 1:
+                stack.enter_context(_helpers(config.processes))
+            stack.callback(ranks.leave)
+            _tell(config.parameters() | {"out": str(config.folder)})
+        try:
+            yield
+        except RuntimeError as error:
+            if config.processes == 1 or not any(w in str(error) for w in ("gloo", "NCCL")):
+                raise
+            raise TrainingError(
+                "Another process of the run has ended, so the run has too. The same command "
+                "resumes from the last checkpoint."
+            ) from error
+
+
+def dismiss() -> None:
+    """Let processes that still wait for a config go."""
+    if ranks.place()[1] > 1:
+        _tell(None)
+        ranks.leave()
+
+
+def follow() -> None:
+    """Be one of the other processes."""
+    if given := _tell(None):
+        config = Config(**given)
+        data = load_dataset(config.dataset, size=config.size, source=config.source)
+        device = own_device(config)
+        run_steps(
+            build_trainer(config, data, device), data, config, RunFolder(config.folder), device
+        )
+    ranks.leave()
+
+
+def _tell(message: object) -> Any:
+    """The leader's message, in every process."""
+    box = [json.dumps(message)]
+    dist.broadcast_object_list(box, device=torch.device("cpu"))
+    return json.loads(box[0])
+
+
+@contextmanager
+def _helpers(count: int) -> Iterator[None]:
+    threads = torch.get_num_threads()
+    if sys.platform in LOOPBACK:  # so that nothing listens beyond this machine
+        for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+            os.environ.setdefault(name, LOOPBACK[sys.platform])
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        torch.set_num_threads(max(1, threads // count))
+        stack.callback(torch.set_num_threads, threads)
+        environment = os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+        meeting = str(Path(scratch, "meeting"))
+        for rank in range(1, count):
+            command = [sys.executable, "-m", __name__, str(rank), str(count), meeting]
+            # In a session of its own, a helper does not hear Ctrl-C; the leader tells it to stop.
+            helper = subprocess.Popen(command, env=environment, start_new_session=True)
+            stack.enter_context(helper)
+            stack.callback(helper.kill)
+        _meet(0, count, meeting)
+        yield
+
+
+def _meet(rank: int, count: int, path: str) -> None:
+    store = dist.FileStore(path, count)
+    store.set(str(rank), "here")
+    store.wait([*map(str, range(count))], timedelta(minutes=5))
+    ranks.join(store=store, rank=rank, world_size=count)
+
+
+if __name__ == "__main__":
+    _meet(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])
+    with suppress(KeyboardInterrupt, TrainingError):  # the leader reports these
+        try:
+            follow()
+        except RuntimeError as error:
+            if "gloo" not in str(error):  # and if it has gone, there is nothing to add
+                raise
