@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: train test test-slow bench lab
+.PHONY: train test test-slow bench gpu lab
 
 train: $(READY)  ## More parameters: make train ARGS="-p dataset dsprites"
 	$(BIN)/papermill notebooks/train.ipynb -p dataset 3dshapes $(ARGS)
@@ -22,8 +22,14 @@ test: $(READY)
 test-slow: $(READY)
 	$(BIN)/pytest -m slow
 
-bench: $(READY)  ## Only some: make bench ARGS="quick speed"
-	$(BIN)/python -m benchmarks.vp $(ARGS)
+bench: $(READY)
+	$(BIN)/papermill notebooks/benchmark.ipynb $(ARGS)
+
+gpu: export VPNB_OFFLINE := 1
+gpu:  ## With the Python that has CUDA, and no Jupyter: make gpu PYTHON=/path/to/python
+	$(PYTHON) -c 'import torch; assert torch.cuda.is_available(), "This Python has no CUDA device."'
+	$(PYTHON) -m pytest -m cuda tests/runs/test_cuda.py tests/metrics/test_vp.py; tests=$$?; \
+	$(PYTHON) -m benchmarks.training cuda && exit $$tests
 
 lab: $(READY)
 	$(BIN)/jupyter lab

@@ -76,10 +76,10 @@ def quick() -> dict[str, Any]:
     return {"generator": SUBJECT, **measure(GENERATORS[SUBJECT]())}
 
 
-def speed() -> dict[str, Any]:
+def speed(name: str = SUBJECT, **changes: int) -> dict[str, Any]:
     """One repeat of `paper`, beside the plain loop's first epochs."""
-    generator, protocol = GENERATORS[SUBJECT](), resolve("paper", {})
-    paper = measure(generator, protocol="paper", repeats=1)
+    generator, protocol = GENERATORS[name](), resolve("paper", changes)
+    paper = measure(generator, protocol="paper", repeats=1, **changes)
     with stored(generator, protocol) as store:
         x, y = plain.differences(store.read(torch.arange(protocol.pairs))), store.classes
     loop = plain.epochs(plain.make_probe(LATENTS), x, y, protocol.training_pairs)
@@ -88,7 +88,7 @@ def speed() -> dict[str, Any]:
     whole = protocol.epochs * each.min()  # the fastest epoch, so that the ratio is not flattered
     baseline = {"epoch_seconds": each.tolist(), "extrapolated_seconds": whole}
     ratio = whole / paper["seconds"]
-    return {"generator": SUBJECT, "paper": paper, "plain": baseline, "ratio": ratio}
+    return {"generator": name, "paper": paper, "plain": baseline, "ratio": ratio}
 
 
 def compare(generator: Any, protocol: Protocol) -> dict[str, float]:

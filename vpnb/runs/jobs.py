@@ -68,7 +68,10 @@ class Job:
     def __call__(self) -> str | None:
         """Run as a Slurm job. One that is pre-empted leaves no result, since it will run again."""
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+        # Slurm's warning of the time limit goes to every process, and would kill the notebook.
+        warned = signal.signal(signal.SIGUSR2, signal.SIG_IGN)
         process = self.start({})
+        signal.signal(signal.SIGUSR2, warned)
         try:
             while process.poll() is None:  # `wait` would hold a lock that a handler's `stop` needs
                 time.sleep(POLL)
