@@ -5,7 +5,6 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
-  - charset-normalizer>=3.3
   - click>=8.1
   - filelock>=3.13
   - h5py>=3.10

@@ -62,16 +62,17 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def read_text(path: Path) -> str:
     """A file that a person wrote, in UTF-8, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes
-
     try:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if best is None or "\0" in str(best):
+    try:
+        text = content.decode(json.detect_encoding(content))  # by its byte-order mark, else UTF-8
+    except UnicodeError:
+        text = content.decode("cp1252", "replace")
+    if "\0" in text:
         raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
-    return str(best)
+    return text
 
 
 def read_json(path: Path) -> dict[str, Any]:

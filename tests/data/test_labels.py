@@ -26,6 +26,8 @@ def read(content, names=NAMES):
         "sep=;\n" + PLAIN.replace(",", ";").replace("1.5", "1,5"),
         "My labels,,\nExported on Monday\n\n" + PLAIN.replace("\n", "\n,,\n\n") + "3 rows",
         PLAIN.replace(",", " , ").replace("hat", '"Hat"', 1).replace(",  ,", ", NA,"),
+        PLAIN.replace("kind\n", "kind\n,cm,\n").replace(",,", ",#DIV/0!,").replace("1.5", "1.5%"),
+        PLAIN.replace("file", "sha256"),
         PLAIN.replace("a/", "C:\\photos\\a\\").replace("b/", "./b/"),
         PLAIN.replace("a/", "").replace(".png", "").replace("JPG", "jpg").replace("é", "e\u0301"),
         PLAIN.replace("kind\n", "kind\ngone.png,7,hat\n") + PLAIN,
@@ -48,13 +50,33 @@ def test_a_table_may_lack_its_header_and_some_pictures(capfd):
         ("file,x\na/1.png,3\nb/1.png,3\na/1.png,4", "in two ways, on lines 2 and 4"),
         ("file,x\na/1.png,3,5", "line 2 has more cells"),
         ("file,x\nother.png,3", "names none of the pictures"),
-        ("", "names none of the pictures"),
+        ("", "is empty"),
+        ('file,x\na/1.png,"big\nb/1.png,small', "quote that is not closed"),
+        ("file,x\na/1.png,9 cm\nb/1.png,10 cm", "line 2: '9 cm' is in a column of numbers"),
+        ('file,x\na/1.png,950\nb/1.png,"1,200"', "line 3: '1,200'"),
+        ("one,two\na/1.png,b/1.png\nb/1.png,a/1.png", "both name pictures"),
         (b"PK\x03\x04\0\0\x08", "not a text file"),
     ],
 )
 def test_an_ambiguous_table_gets_its_cause(content, cause):
     with pytest.raises(InputError, match=cause):
         read(content, ["a/1.png", "b/1.png"])
+
+
+def test_numbers_name_pictures_only_in_the_right_column():
+    rows = [f"{row:012}" for row in range(3)]
+    assert read(",id,y\n0,2,20\n1,0,0\n2,1,10", rows)["y"].tolist() == [0, 10, 20]
+    with pytest.raises(InputError, match="line 4: there is no row 3"):
+        read("row,y\n1,10\n2,20\n3,30", rows)
+    with pytest.raises(InputError, match="names none"):
+        read("age,score\n1,10\n2,20", rows)
+
+
+def test_an_archive_is_labelled_as_its_folder_is(photos):
+    (photos(1) / "labels.csv").write_text("file,n\n000.png,1\nold/000.png,2")
+    (photos(1, "photos/old") / "labels.csv").write_text("file,n\n000.png,9")
+    for path in ("photos", shutil.make_archive("a", "zip", ".", "photos")):
+        assert load_dataset(path).labels["n"].tolist() == [1, 2]
 
 
 def test_labels_are_found_among_the_pictures_or_given(photos):

@@ -42,7 +42,8 @@ def test_celeba_in_each_layout(celeba, layout, packed):
 def test_kaggles_one_zip_holds_the_tables_too(celeba):
     home = celeba("k/img_align_celeba/img_align_celeba", "k", csv=True)
     shutil.make_archive(home / "archive", "zip", home / "k")
-    assert load_dataset("celeba", size=8).labels["Bangs"].tolist() == [-1, 1] * 3
+    for name in ("celeba", home / "archive.zip"):
+        assert load_dataset(name, size=8).labels["Bangs"].tolist() == [-1, 1] * 3
 
 
 def test_labels_stay_with_their_faces_when_one_is_unreadable(celeba, capfd):

@@ -57,6 +57,8 @@ def test_links_are_followed_once_and_runs_are_left_out(photos):
     (folder / "loop").symlink_to(folder)
     (folder / "more").symlink_to(photos(1, "elsewhere"))
     (photos(5, "photos/runs/one") / ".lock").touch()
+    (folder / "runs/one/config.json").touch()
+    (folder / "more/.lock").touch()
     os.mkfifo(folder / "pipe.png")
     assert reds(folder) == [0, 1, 0]
 
@@ -142,6 +144,7 @@ def test_images_are_found_beside_labels_and_a_pickle():
         ("npy", {"a": IMAGES[:0]}, r"holds uint8 \(0, "),
         ("npy", {"a": np.array(3)}, r"holds int64 \(\)"),
         ("npy", {"a": IMAGES / 127.5 - 1}, "values run from -1 to 1"),
+        ("npy", {"a": IMAGES.astype(int) + 1}, "values run from 1 to 256"),
         ("npz", {"a": IMAGES * np.nan}, "values run from nan"),
     ],
 )

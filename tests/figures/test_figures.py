@@ -53,7 +53,15 @@ def faces():
         "elevation": -z[:, 11],
     }
     pixels = 255 * Faces().generate(CODES).numpy()
-    return Dataset("celeba", "official", (3, 12, 12), len(z), pixels.__getitem__, labels=labels)
+    return Dataset(
+        "celeba",
+        "official",
+        (3, 12, 12),
+        len(z),
+        pixels.__getitem__,
+        labels=labels,
+        layout="CelebA",
+    )
 
 
 def test_the_paper_has_25_figures():

@@ -31,6 +31,11 @@ def test_a_file_means_the_same_however_it_was_typed(content):
     assert Config(**read(content)) == meant
 
 
+@pytest.mark.parametrize("path", ["~/Anna’s photos", "~/photos2024年", "9\u202fAM €", "~"])
+def test_a_path_is_kept_as_it_is(path):
+    assert read(f"dataset: {path}\t# mine\nmodel: vpgan")["dataset"] == path
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

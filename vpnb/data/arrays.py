@@ -100,10 +100,10 @@ def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
 
 
 def _choose(shapes: dict[str, tuple[int, ...]]) -> str:
-    fitting = {key.lower(): key for key, shape in shapes.items() if channel_axis(shape) is not None}
-    for key in fitting if len(fitting) == 1 else KEYS:
-        if key in fitting:
-            return fitting[key]
+    fitting = [key for key, shape in shapes.items() if channel_axis(shape) is not None]
+    named = ([key for key in fitting if key.lower().split("/")[-1] == name] for name in KEYS)
+    if len(best := next(filter(None, named), fitting)) == 1:
+        return best[0]
     found = ", ".join(f"{key} {shape or '(a scalar or a pickle)'}" for key, shape in shapes.items())
     raise ValueError(
         f"it has {'several arrays' if fitting else 'no array'} of images among its keys: "

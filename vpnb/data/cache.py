@@ -16,6 +16,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from posixpath import commonpath, dirname
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from vpnb.devices import cores
 from vpnb.files import PARTIAL, atomic, cache_folder, write_json, writing
 
 VERSION = 1  # a change in how pictures are decoded must raise it
+DARK = 17  # the white of 12 bits, read as 16, is below this
 GREY = 2  # a picture is grey if no pixel's channels differ by more
 
 
@@ -47,8 +49,11 @@ class Cache:
         return np.ascontiguousarray(self.rows[self.order[rows]])
 
     def names(self) -> list[str]:
+        """The pictures' paths within the deepest folder that holds them all."""
         with (self.folder / "names.jsonl").open() as lines:
-            return [json.loads(line) for line in lines]
+            names = [json.loads(line) for line in lines]
+        shared = len(top + "/") if (top := commonpath([*map(dirname, names)])) else 0
+        return [name[shared:] for name in names]
 
 
 def cached(subject: object, stamp: object, fill: Callable[[Path], None]) -> Cache:
@@ -74,8 +79,8 @@ def cached(subject: object, stamp: object, fill: Callable[[Path], None]) -> Cach
 def store(items: Iterable[Item], count: int | None, size: int, folder: Path) -> tuple[int, int]:
     """Decode into a folder, and return the numbers of pictures and of unreadable ones."""
     with closing(sqlite3.connect("")) as index:
-        index.execute("create table rows (name text, row integer, digest blob)")
-        length, skipped, colour = 0, 0, False
+        index.execute("create table rows (name blob, row integer, digest blob)")
+        length, skipped, colour, dark = 0, 0, False, True
         bar = progress.bar("Decoding", count, "file", delay=1)
         with atomic(folder / "rows") as rows, atomic(folder / "skipped.txt") as faults, bar:
             for name, result in _on_all_cores(items):
@@ -85,14 +90,18 @@ def store(items: Iterable[Item], count: int | None, size: int, folder: Path) -> 
                     skipped += 1
                 elif result is not None:
                     rows.write(content := result.tobytes())
-                    entry = json.dumps(name), length, hashlib.sha256(content).digest()[:8]
+                    key = name.encode(errors="surrogateescape")
+                    entry = key, length, hashlib.sha256(content).digest()[:8]
                     index.execute("insert into rows values (?, ?, ?)", entry)
                     length, colour = length + 1, colour or np.ptp(result, axis=0).max() > GREY
+                    dark = dark and result.max() < DARK
+        if length and dark:
+            progress.say("Every picture is nearly black. If they have 12 bits, scale them to 16.")
         whole = hashlib.sha256()
         with atomic(folder / "order") as order, atomic(folder / "names.jsonl") as names:
             for name, row, digest in index.execute("select * from rows order by name, row"):
                 order.write(np.int64(row).tobytes())
-                names.write(f"{name}\n".encode())
+                names.write(f"{json.dumps(name.decode(errors='replace'))}\n".encode())
                 whole.update(digest)
     about = {"length": length, "size": size, "colour": bool(colour), "skipped": skipped}
     write_json(folder / "about.json", about | {"fingerprint": whole.hexdigest()[:16]})

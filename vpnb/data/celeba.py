@@ -1,7 +1,9 @@
 """CelebA: finding the user's copy, the paper's crop, and the attributes and landmarks."""
 
 import re
+import zipfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -46,8 +48,11 @@ def find() -> Path:
 
 def pictures_in(path: Path, archives: Iterable[str] = ()) -> Path | None:
     """The aligned pictures, if `path` is them, or a folder in one of the usual layouts."""
-    if path.name.lower() in (*IMAGES, KAGGLE[0]):
+    if path.name.lower() in IMAGES:
         return path
+    if path.is_file() and zipfile.is_zipfile(path):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            return path if any("img_align_celeba" in name for name in archive.namelist()) else None
     nearby = _nearby(path)
     # An empty folder, left by an unpacking that failed, must not hide the zip beside it.
     found = (nearby[name] for name in (*IMAGES, *archives) if name in nearby)
@@ -97,6 +102,8 @@ def _read(path: Path, names: Sequence[str]) -> Labels:
         places = {
             int(line.split(maxsplit=1)[0].split(".")[0]): i for i, line in enumerate(lines[1:])
         }
+        if (count := text.split(maxsplit=1)[0]).isdecimal() and int(count) > len(table):
+            raise ValueError(f"it has {len(table):,} of its {int(count):,} rows")
     except (ValueError, IndexError) as error:
         raise InputError(
             f"{path} is not CelebA's table ({error}): it may be cut off, or be a web page. Fetch "

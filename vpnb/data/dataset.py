@@ -36,6 +36,7 @@ class Dataset:
     labels: Mapping[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
     landmarks: Mapping[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
     fingerprint: str | None = None  # of the pixels, for data that can change
+    layout: str | None = None  # "CelebA" or "3D Chairs", if the pictures have that one's crop
 
     def __len__(self) -> int:
         return self.length

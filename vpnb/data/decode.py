@@ -46,7 +46,7 @@ def on_white(picture: Image.Image) -> Image.Image:
     """A picture of any mode as RGB."""
     if picture.mode[0] in "IF":  # deep grey, which Pillow would clip at 255
         levels = np.asarray(picture)
-        white = 65535 if picture.mode.startswith("I;16") else white_level(levels)
+        white = 65535 if picture.mode[0] == "I" else white_level(levels)
         clear = levels == picture.info.get("transparency")
         picture = Image.fromarray(eight_bits(np.where(clear, white, levels), white))
     if picture.has_transparency_data:
@@ -56,15 +56,15 @@ def on_white(picture: Image.Image) -> Image.Image:
 
 
 def white_level(values: NDArray[np.generic]) -> int:
-    """Whether values with these extremes run to 1, to 255 or to 65,535."""
+    """Whether values with these extremes run to 1, to 255 or, in 16 bits, to 65,535."""
     low, high, whole = float(values.min()), float(values.max()), values.dtype.kind in "bui"
-    for white in (1, 255, 65535) if whole else (1, 255):
+    for white in (1, 255, 65535) if values.dtype.name == "uint16" else (1, 255):
         slack = 0 if whole else 0.05 * white  # resampling overshoots a little
         # Floats that pass 1 but stay small are more likely standardized than almost black.
         if -slack <= low and high <= white + slack and (whole or white == 1 or high > 16):
             return white
     raise ValueError(
-        f"its values run from {low:.3g} to {high:.3g}, and must run from 0 to 1 or from 0 to 255"
+        f"its values run from {low:.5g} to {high:.5g}, and must run from 0 to 1 or from 0 to 255"
     )
 
 

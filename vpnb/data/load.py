@@ -38,7 +38,7 @@ def load_dataset(
     if size is not None:
         check_count("size", size)
     if dataset not in CATALOG:
-        table = None if labels is None else Path(labels).expanduser()
+        table = None if labels is None else Path(os.path.expanduser(labels))
         if table and not table.is_file():
             raise InputError(f"labels must be a CSV file, and there is no file at {table}.")
         return load_photos(dataset, size and int(size), table)

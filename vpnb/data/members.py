@@ -49,7 +49,8 @@ def check_growth(path: Path, unpacked: int) -> None:
 def in_folder(folder: Path, prefix: str = "", seen: set[Path] | None = None) -> Iterator[Member]:
     """Links are followed, and each folder is entered once. Run folders are left out."""
     seen = set() if seen is None else seen
-    if folder.resolve() in seen or (prefix and os.path.exists(folder / ".lock")):
+    is_run = all(os.path.exists(folder / name) for name in (".lock", "config.json"))
+    if folder.resolve() in seen or (prefix and is_run):
         return
     seen.add(folder.resolve())
     subfolders = []

@@ -24,6 +24,14 @@ def _chair(picture: Image.Image) -> Image.Image:
 CHAIRS = Layout("3D Chairs", r"(^|/)renders/[^/]+$", _chair)
 
 
+def cropped(picture: Image.Image, layout: str | None) -> Image.Image:
+    """A picture that has the size of a data set's own frames, with that data set's crop."""
+    for own, frame in ((celeba.LAYOUT, celeba.FRAME), (CHAIRS, (600, 600))):
+        if own.crop and (own.name, frame) == (layout, picture.size):
+            return own.crop(picture)
+    return picture
+
+
 def load_photos(dataset: str, size: int | None, labels: Path | None) -> Dataset:
     """`dataset` is a name or a path. A path to CelebA or 3D Chairs gets that data set's crop."""
     path, layout = Path(dataset), Layout()
@@ -31,7 +39,7 @@ def load_photos(dataset: str, size: int | None, labels: Path | None) -> Dataset:
         path, layout = official_file(DOWNLOADS[dataset]), CHAIRS
     elif faces := celeba.find() if dataset == "celeba" else celeba.pictures_in(path):
         path, layout = faces, celeba.LAYOUT
-    elif path.name in DOWNLOADS["3dchairs"].files:
+    elif path.name in DOWNLOADS["3dchairs"].files or (path / "rendered_chairs").is_dir():
         layout = CHAIRS
     size = size or (128 if layout is celeba.LAYOUT else 64)
     cache = decoded(path, size, layout)
@@ -54,4 +62,5 @@ def load_photos(dataset: str, size: int | None, labels: Path | None) -> Dataset:
         labels=found[0] | (read_labels(table, cache.names()) if table else {}),
         landmarks=found[1],
         fingerprint=cache.fingerprint,
+        layout=layout.name,
     )

@@ -36,7 +36,7 @@ LISTED = 5  # of the unreadable pictures, on the terminal
 class Layout:
     """Which files are a data set's pictures, and which part of each is used."""
 
-    name: str = "any"
+    name: str | None = None
     pattern: str = ""
     crop: Callable[[Image.Image], Image.Image] | None = None
     tables: tuple[str, ...] = ("labels.csv",)  # an archive's files of these names are kept
@@ -78,10 +78,15 @@ def _items(
             yield Item(member.name, partial(_pixels, member, size, layout))
 
     def keeping_tables(found: Iterable[Member]) -> Iterator[Member]:
+        """Of each name, the one that is nearest to the top, unless two are equally near."""
+        depths = dict.fromkeys(layout.tables, 3)
         for member in found:
             *parents, name = member.name.lower().split("/")
-            if name in layout.tables and len(parents) <= 2:
-                write_bytes(folder / layout.tables[layout.tables.index(name)], member.open().read())
+            if len(parents) < depths.get(name, 0):
+                depths[name] = len(parents)
+                write_bytes(folder / name, member.open().read())
+            elif len(parents) == depths.get(name):
+                (folder / name).unlink(missing_ok=True)
             yield member
 
     if kind == "folder":

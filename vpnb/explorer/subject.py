@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
-from vpnb.data import celeba
 from vpnb.data.dataset import Dataset
 from vpnb.data.decode import read_picture, square
+from vpnb.data.photos import cropped
 from vpnb.errors import InputError, check_count
 from vpnb.metrics.calling import as_tensor, evaluating, method, owner, placed
 from vpnb.metrics.pairs import BATCH, bounds, pixels
@@ -64,11 +65,14 @@ class Subject:
 
     def encode(self, picture: Image.Image) -> Tensor:
         """The code of an RGB picture, which is cropped and scaled as a training picture is."""
-        channels, size = self.generate(self.origin()[None]).shape[1:3]
-        faces = isinstance(self.model, Run) and self.model.config.dataset == "celeba"
-        picture = picture.crop(celeba.CROP) if faces and picture.size == celeba.FRAME else picture
+        channels, height, width = self.generate(self.origin()[None]).shape[1:]
+        picture = cropped(picture, self.model.layout) if isinstance(self.model, Run) else picture
         picture = picture.convert("L").convert("RGB") if channels == 1 else picture
-        image = torch.tensor(square(picture, size)[None, :channels]) / 255
+        if height == width:
+            levels = square(picture, height)
+        else:
+            levels = np.asarray(ImageOps.fit(picture, (width, height))).transpose(2, 0, 1)
+        image = torch.tensor(levels[None, :channels]) / 255
         encode, (low, high) = owner(self.model).encode, self.value_range
         with evaluating(encode):
             codes = encode(placed(low + (high - low) * image, encode))

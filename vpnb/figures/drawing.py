@@ -8,10 +8,11 @@ from typing import Any
 import torch
 from PIL import Image
 
+from vpnb.data import celeba
 from vpnb.data.dataset import Dataset
 from vpnb.errors import choose
 from vpnb.figures import concepts
-from vpnb.figures.matching import Match, match
+from vpnb.figures.matching import Match, match, owners_of
 from vpnb.files import write_bytes
 from vpnb.metrics.codes import encode_rows
 from vpnb.metrics.naming import labelled_rows
@@ -33,7 +34,7 @@ def draw_figures(
     `run` has `generate`, `encode`, `sample_codes`, `latent_dim` and a `caption`. Data with nothing
     to match, such as 3D Chairs, gets a figure for each latent.
     """
-    faces = data.name == "celeba" or "Bangs" in data.labels
+    faces = data.layout == celeba.LAYOUT.name
     numbers = concepts.paper_figures(model) if faces else {}
     rows = labelled_rows(data.labels, len(data))
     measures = concepts.measure(data, rows, faces)
@@ -43,17 +44,18 @@ def draw_figures(
         matches = match(codes, measures, wanted, chosen)
         method = f" The match is a correlation ratio, on {len(rows):,} encoded images."
     else:
-        named = {d: name for name, d in choices.items()}
+        named = owners_of(choices, run.latent_dim)
         every, method = range(run.latent_dim), ""
         matches = [Match(named.get(d, f"latent {d}"), d, None, d in named) for d in every]
 
     with seeded(0):
         starts = run.sample_codes(SAMPLES)
-    files, shown = {}, []
+    files, shown = dict[str, Match](), []
     for found in matches:
         number, name = numbers.get(found.concept), re.sub(r"\W+", "_", found.concept)
         stem = f"fig{number:02}_" if number else ""
         stem += f"{STEMS[model]}_{name}"
+        stem += f"_{len(files) + 1}" * (stem.lower() in map(str.lower, files))
         files[stem], images = found, None
         if found.latent is not None:
             images = traversals.sweep(run.generate, starts, found.latent, VALUES).transpose(0, 1)

@@ -41,6 +41,17 @@ class Match:
         return " ".join([f"Latent {self.latent}{chosen}; {self.verdict}.", *self.remarks])
 
 
+def owners_of(choices: Mapping[str, int], count: int) -> dict[int, str]:
+    """The concept of each latent that the user has chosen."""
+    owners: dict[int, str] = {}
+    for concept, latent in choices.items():
+        if not 0 <= latent < count:
+            raise InputError(f"{concept} is given latent {latent}; they run from 0 to {count - 1}.")
+        if owners.setdefault(latent, concept) != concept:
+            raise InputError(f"Latent {latent} cannot be both {owners[latent]} and {concept}.")
+    return owners
+
+
 def match(
     codes: ArrayLike,
     measures: Mapping[str, ArrayLike],
@@ -53,12 +64,7 @@ def match(
     """
     table, count = np.sqrt(explained(codes, measures)), np.shape(codes)[1]
     strengths = dict(zip(measures, table.T, strict=True))
-    owners: dict[int, str] = {}
-    for concept, latent in choices.items():
-        if not 0 <= latent < count:
-            raise InputError(f"{concept} is given latent {latent}; they run from 0 to {count - 1}.")
-        if owners.setdefault(latent, concept) != concept:
-            raise InputError(f"Latent {latent} cannot be both {owners[latent]} and {concept}.")
+    owners = owners_of(choices, count)
     pairs = [(s, d, concept) for concept in measures for d, s in enumerate(strengths[concept])]
     for strength, latent, concept in sorted(pairs, key=lambda pair: -pair[0]):
         free = latent not in owners and concept not in owners.values()

@@ -31,12 +31,13 @@ CHOICE = re.compile(r"([\w -]+)\.(.+?)\s*[=:]\s*(\d+)")
 class Job:
     runs: dict[str, Run | str]  # a run, or why there is none
     choices: dict[str, dict[str, int]]
+    labels: str | None
     out: Path
 
     @classmethod
     def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
-        given = gather(namespace, (*NAMING, *RUNS, "choices", "out"))
-        usual = Config(**{name: given[name] for name in NAMING})
+        given = gather(namespace, (*NAMING, *RUNS, "labels", "choices", "out"))
+        usual = Config(**{name: given[name] for name in (*NAMING, "labels")})
         choices, runs = _choices(given["choices"]), dict[str, Run | str]()
         for name, model in RUNS.items():
             if given[name] is not None:
@@ -51,7 +52,7 @@ class Job:
             raise InputError("There is no run to draw.\n" + "\n".join(map(str, runs.values())))
         home = runs_folder() / "figures" if usual.budget == "smoke" else locate("figures")
         out = home if given["out"] is None else locate(values.path("out", given["out"]))
-        return cls(runs, choices, out)
+        return cls(runs, choices, usual.labels, out)
 
     def draw(self, name: str) -> list[Any]:
         """Draw one run's figures, and return what the notebook shows of them."""
@@ -61,7 +62,8 @@ class Job:
                 progress.say(run)
             return [Markdown(run)]
         folder = self.out / title(run.config.dataset)
-        files, overview = draw_figures(run, RUNS[name], run.load_data(), folder, self.choices[name])
+        data = run.load_data(None if name == "chairs" else self.labels)
+        files, overview = draw_figures(run, RUNS[name], data, folder, self.choices[name])
         progress.say(f"{len(files)} figures of {TITLES[RUNS[name]]} are in {brief(folder)}")
         rows = [[found.concept, found, f"{stem}.png"] for stem, found in files.items()]
         return [Image(png(overview)), table(["Figure", "Its latent", "File"], rows)]

@@ -164,5 +164,5 @@ def _record(
     used = [*earlier.get("hardware", "").split(" and "), own]
     names = " and ".join(dict.fromkeys(filter(None, used)))
     about = {"images": len(data), "channels": data.shape[0], "fingerprint": data.fingerprint}
-    place = {"data": about, "versions": versions, "hardware": names}
+    place = {"data": about | {"layout": data.layout}, "versions": versions, "hardware": names}
     return {"format": FORMAT, **config.settings(), **place}

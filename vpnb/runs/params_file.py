@@ -13,12 +13,13 @@ import yaml
 from vpnb.errors import InputError
 from vpnb.files import read_text
 
-TYPESET = str.maketrans("\t\xa0\u202f“”‘’", "   \"\"''", "\u200b\ufeff")
+QUOTED = re.compile(r"^([\w-]+: )[“‘](.*)[”’]$")  # by a word processor
 
 
 def read_params(path: str | os.PathLike[str]) -> dict[str, Any]:
-    lines = read_text(Path(path).expanduser()).translate(TYPESET).splitlines()
-    lines = [re.sub(r"^([\w-]+) *[:=] *", r"\1: ", line.strip()) for line in lines]
+    lines = read_text(Path(os.path.expanduser(path))).splitlines()
+    lines = [re.sub(r"^([\w-]+)\s*[:=]\s*", r"\1: ", line.strip()) for line in lines]
+    lines = [QUOTED.sub(r"\1\2", re.sub(r"\s+#", " #", line)) for line in lines]
 
     def mistake(line: int, cause: object) -> InputError:
         shown = lines[min(line, len(lines) - 1)]
@@ -47,6 +48,6 @@ def read_params(path: str | os.PathLike[str]) -> dict[str, Any]:
             raise mistake(key.start_mark.line, f"{key.value} is given twice")
         if not node.value:
             raise mistake(key.start_mark.line, f"{key.value} has no value. Give one, or remove it")
-        given = [None if i.value in ("null", "~", "None") else i.value.strip() for i in items]
+        given = [None if i.value in ("null", "None") else i.value.strip() for i in items]
         parameters[key.value] = given if isinstance(node, yaml.SequenceNode) else given[0]
     return parameters

@@ -34,6 +34,7 @@ class Run:
     device: torch.device
     hardware: str  # what it was trained on
     failure: str | None = None  # why a GAN counts as collapsed or diverged
+    layout: str | None = None  # as its data set's
 
     def __repr__(self) -> str:
         scores = "".join(f", {name} {score['value']:.3f}" for name, score in self.scores.items())
@@ -92,9 +93,10 @@ class Run:
             names = self._read(NAMES) | {str(latent): name}
             write_json(self.folder / NAMES, {key: value for key, value in names.items() if value})
 
-    def load_data(self) -> Dataset:
+    def load_data(self, labels: str | None = None) -> Dataset:
         """The data set that it was trained on."""
-        return load_dataset(self.config.dataset, size=self.config.size, source=self.config.source)
+        config = self.config
+        return load_dataset(config.dataset, size=config.size, source=config.source, labels=labels)
 
     def sample_codes(self, count: int) -> Tensor:
         """Codes from the prior that the model was trained with."""
@@ -175,4 +177,5 @@ def load_run(path: str | os.PathLike[str], *, device: str = "auto") -> Run:
         chosen,
         record.get("hardware", "unknown hardware"),
         record.get("failure"),
+        record.get("data", {}).get("layout"),
     )

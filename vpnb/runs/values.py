@@ -58,6 +58,9 @@ def some_of(options: Collection[str]) -> Check:
 
 def number_or_path(name: str, value: Any) -> float | tuple[float, ...]:
     """One number, or several to pass through, in a list or separated by commas."""
+    if isinstance(value, str) and (two := re.fullmatch(r"(\d+),(\d+)", value.strip())):
+        a, b = two.groups()
+        raise InputError(f"{name} is {value!r}, which may be {a}.{b} or [{a}, {b}]. Write which.")
     parts = value if isinstance(value, list | tuple) else str(value).strip("[] ").split(",")
     if len(parts) <= 1:
         return float(number()(name, parts[0] if parts else value))

@@ -1,0 +1,119 @@
+"""Finds the header, the rows and the column of file names in a CSV file, as people write it.
+
+The pictures' names tell the separator, that column and the first row of data, so nothing about the
+file's dialect has to be guessed.
+"""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from vpnb.data.members import clean
+from vpnb.data.pictures import PICTURE
+from vpnb.errors import InputError
+from vpnb.files import read_text
+
+Line = tuple[int, list[str]]  # its number and its cells
+
+SAMPLE = 2000  # rows that decide the separator and the column of names
+KEY_TITLE = re.compile(r"file|name|path|image|img|pic|photo|row|index|(\b|_)id$", re.IGNORECASE)
+
+
+class Table(NamedTuple):
+    header: list[str]
+    lines: list[Line]  # each at least as long as the header
+    key: int  # the column that names the pictures
+
+
+class Finder:
+    """Finds a picture by its path or an end of it, with or without the extension."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names, self.by_stem = names, defaultdict(list)
+        for row, name in enumerate(names):
+            self.by_stem[_parts(name)[-1]].append(row)
+
+    def __call__(self, cell: str) -> list[int]:
+        """The rows that fit best: several if the cell is ambiguous."""
+        cell, fits = clean(cell), {}
+        wanted = _parts(cell)
+        for row in self.by_stem.get(wanted[-1], []) if cell else []:
+            own = _parts(self.names[row])
+            shared = min(len(own), len(wanted))
+            if own[-shared:] == wanted[-shared:]:
+                fits[row] = shared, len(own) == shared, self.is_exact(cell, row)
+        return [row for row, fit in fits.items() if fit == max(fits.values())]
+
+    def is_exact(self, cell: str, row: int) -> bool:
+        return self.names[row].rpartition("/")[2] == cell.rpartition("/")[2]
+
+
+def _parts(name: str) -> list[str]:
+    """Spreadsheets drop the zeros before a name that is a number."""
+    *folders, stem = PICTURE.sub("", name.casefold()).split("/")
+    return [*folders, (stem.lstrip("0") or "0") if stem.isdigit() else stem]
+
+
+def read_table(path: Path, find: Finder) -> Table:
+    if not (text := read_text(path)).strip():
+        raise InputError(f"{path} is empty. Fill it, or delete it.")
+    readings = sorted(_readings(text, find), key=lambda reading: reading[0], reverse=True)
+    if not readings:
+        raise InputError(
+            f"{path} names none of the pictures. It needs a column of file names (for an array, of "
+            "row numbers from 0, headed `row`) and a column for each label, separated by commas, "
+            "semicolons or tabs."
+        )
+    (fit, table), *others = readings
+    for other in (other for own, other in others if own == fit and other.key != table.key):
+        if any(find(cells[table.key]) != find(cells[other.key]) for _, cells in table.lines):
+            raise InputError(
+                f"{path}: columns {table.key + 1} and {other.key + 1} both name pictures, and "
+                "disagree. Head the right one `file`, and remove the other."
+            )
+    if text.count('"') % 2 and (open_ := [n for n, cells in table.lines if "\n" in "".join(cells)]):
+        raise InputError(f"{path} has a quote that is not closed, on or before line {open_[0]}.")
+    return table
+
+
+def _readings(text: str, find: Finder) -> Iterator[tuple[tuple[int, ...], Table]]:
+    """Each separator and column by which the text names pictures, with how well it fits."""
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
+        lines = []
+        with suppress(csv.Error):
+            lines = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        width = max((len(cells) for _, cells in lines), default=0)
+        lines = [(n, cells + [""] * (width - len(cells))) for n, cells in lines if any(cells)]
+        for key in range(width if width > 1 else 0):
+            sample = {cells[key] for _, cells in lines[:: 1 + len(lines) // SAMPLE]}
+            if not (named := {cell: rows[0] for cell in sample if (rows := find(cell))}):
+                continue
+            header, body = _split(lines, key, find)
+            titled = bool(header and KEY_TITLE.search(header[key]))
+            # Any column of small numbers fits pictures that are named by numbers.
+            numbers = all(cell.isdigit() for cell in named)
+            if not (numbers and not titled and (header[key] if header else key)):
+                exact = sum(find.is_exact(*pair) for pair in named.items())
+                fit = not numbers, numbers and titled, len(named), exact, titled, width
+                yield fit, Table(header or [f"column {i + 1}" for i in range(width)], body, key)
+
+
+def _split(lines: list[Line], key: int, find: Finder) -> tuple[list[str], list[Line]]:
+    """The header is the likeliest line before the data. A title has but one cell."""
+    first = next(i for i, (_, cells) in enumerate(lines) if find(cells[key]))
+    likely = {
+        i: (bool(KEY_TITLE.search(cells[key])), sum(map(bool, cells)))
+        for i, (_, cells) in enumerate(lines[:first])
+        if any(cells[1:]) and not (PICTURE.search(cells[key]) or cells[key].isdigit())
+    }
+    if not likely:
+        return [], lines
+    header = lines[top := max(likely, key=likely.__getitem__)][1]
+    end = max(key, *(column for column, cell in enumerate(header) if cell)) + 1
+    return header[:end], [line for line in lines[top:] if line[1] != header]
