@@ -1,6 +1,6 @@
 """Executes notebooks in place, as they are committed: python tools/refresh.py NOTEBOOK ...
 
-Progress bars, notes for the terminal, timings and widget state are left out.
+Progress bars, notes for the terminal, timings and widgets are left out.
 """
 
 import sys
@@ -8,6 +8,8 @@ from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+
+WIDGET = "application/vnd.jupyter.widget-view+json"  # without its kernel, it shows as an error
 
 for path in map(Path, sys.argv[1:]):
     notebook = nbformat.read(path, 4)
@@ -18,4 +20,6 @@ for path in map(Path, sys.argv[1:]):
         extra_arguments=["--IPKernelApp.capture_fd_output=False"],
         resources={"metadata": {"path": path.parent}},
     ).execute()
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
     nbformat.write(notebook, path)
