@@ -38,10 +38,10 @@ def gan(layers: str, size: int, width: float = 1, batch: int = 32) -> dict[str, 
 CASES: dict[str, dict[str, tuple[dict[str, Any], int]]] = {
     "smoke": {"cascade_vp, tiny": ({"size": 16, "batch_size": 4}, 1)},
     "cpu": {
-        "cascade_vp": ({}, 12),
-        "vpgan, Table 14, batch 4": (gan("table14", 128, batch=4), 1),
-        "vpgan, Table 14, width 1/8": (gan("table14", 128, 0.125), 2),
-        "vpgan, Table 15, batch 4": (gan("table15", 64, batch=4), 1),
+        "cascade_vp, 3D Shapes": ({}, 30),
+        "cascade_vp, dSprites": ({"dataset": "dsprites"}, 30),
+        "vpgan, Table 14": (gan("table14", 128), 1),
+        "vpgan, Table 14, width 1/8": (gan("table14", 128, 0.125), 3),
     },
     "gpu": {"cascade_vp": ({}, 200), "vpgan, Table 14": (gan("table14", 128), 15)},
 }
@@ -67,10 +67,10 @@ def matrix_rate(device: torch.device) -> float:
 def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict[str, float]:
     """The seconds of a step, as a mean over R1's cycle, and this process's peak memory."""
     device, config = torch.device(name), vpnb.Config(budget="paper", **changes)
-    data = vpnb.load_dataset("3dshapes", size=config.size, source="rendered")
+    data = vpnb.load_dataset(config.dataset, size=config.size, source="rendered")
     images = data.images(torch.arange(config.batch_size) * 7001).to(device)
     trainer, rng = build_trainer(config, data, device), torch.Generator(device)
-    is_gan, result = config.model == "vpgan", {}
+    is_gan = config.model == "vpgan"
     if kind == "plain":
         trainer = (PlainGAN if is_gan else PlainVAE)(trainer)
     tuned = kind == "tuned"
@@ -80,17 +80,19 @@ def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict
         else stepping(trainer, device, tuned, tuned) as step
     ):
 
-        def seconds(number: int, count: int) -> float:
+        def seconds(number: int, count: int, warm_up: int) -> float:
             def work(times: int) -> None:
                 for _ in range(times):
                     step(images, number, rng.manual_seed(0))
 
-            work(1 if device.type == "cpu" else WARM_UP + 2)
+            work(warm_up)
             return clock(lambda: work(count), device) / count
 
-        result["seconds"] = seconds(FIRST + 1, steps)
-        if is_gan:
-            result["seconds"] += R1_SHARE * (seconds(FIRST, 1) - result["seconds"])
+        if device.type == "cpu" and is_gan:  # a step is long, so one with R1 warms up both kinds
+            longer, usual = seconds(FIRST, 1, 1), seconds(FIRST + 1, steps, 0)
+        else:
+            longer, usual = seconds(FIRST, 1, WARM_UP + 2), seconds(FIRST + 1, steps, WARM_UP + 2)
+    result = {"seconds": usual + is_gan * R1_SHARE * (longer - usual)}
     if device.type == "cuda":
         return result | {"peak_gb": torch.cuda.max_memory_reserved() / 1e9}
     unit = 1 if sys.platform == "darwin" else 1024
@@ -100,7 +102,7 @@ def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict
 def operations(changes: dict[str, Any]) -> int:
     """Of a step without R1, by the definitions of its convolutions and matrix products."""
     device, config = torch.device("meta"), vpnb.Config(budget="paper", **changes)
-    data = vpnb.load_dataset("3dshapes", size=config.size, source="rendered")
+    data = vpnb.load_dataset(config.dataset, size=config.size, source="rendered")
     trainer = build_trainer(config, data, device)
     for optimizer in getattr(trainer, "optimizers", {}).values() or [trainer.optimizer]:
         optimizer.step = lambda: None  # fused Adam has no meta kernel

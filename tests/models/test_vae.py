@@ -10,6 +10,7 @@ from torch.distributions import Bernoulli, Normal
 from vpnb import Config, VPLoss, load_dataset
 from vpnb.models.assignment import CROWDING, assign, by_pairs
 from vpnb.models.vae import kl_divergence, reconstruction_loss
+from vpnb.nn.strided import Tape
 from vpnb.runs.build import build_trainer
 from vpnb.runs.recipes import VAES
 
@@ -70,6 +71,20 @@ def test_doubling_the_vp_weight_doubles_its_gradient_on_the_model(tiny, dataset)
     assert isinstance(trainer.vp.loss, VPLoss)
     assert (once - none).norm() > 0.1
     assert torch.allclose(twice - none, 2 * (once - none), atol=1e-3)
+
+
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
+def test_reusing_the_trial_passes_changes_no_value_or_gradient(tiny, dataset, activation):
+    trainer, images = start(tiny(dataset=dataset, activation=activation, width=0.5))
+    model, tape, z = trainer.model, Tape(), torch.randn(4, trainer.model.latent_dim)
+    model.costs(z, images, tape)
+    tape.choice = torch.tensor([2, 0, 1, 2])
+    found, meant = (
+        (logits, torch.autograd.grad(logits.sin().sum(), [*model.decoder.parameters()]))
+        for logits in (model.logits(z, tape.choice, own) for own in (tape, None))
+    )
+    torch.testing.assert_close(found, meant)
 
 
 def test_each_latent_pays_its_own_beta(tiny):

@@ -13,6 +13,7 @@ from torch.nn import functional as F
 
 from vpnb.nn.conv import Activation, ConvNet, Decoder, Shape
 from vpnb.nn.palette import PaletteDecoder
+from vpnb.nn.strided import Tape
 
 
 class VAE(nn.Module):
@@ -53,18 +54,18 @@ class VAE(nn.Module):
         mean, spread = self.encoder(images - self.input_shift).chunk(2, dim=1)
         return mean, F.softplus(spread) + 1e-6
 
-    def logits(self, z: Tensor, category: Tensor | None) -> Tensor:
+    def logits(self, z: Tensor, category: Tensor | None, tape: Tape | None = None) -> Tensor:
         """Decode codes (N, K) and categories (N,). None stands for a one-hot code of zeros."""
         one_hot = z.new_zeros(len(z), self.categories)
         if category is not None:
             one_hot.scatter_(1, category[:, None], 1)
-        return self.decoder(torch.cat([z, one_hot], dim=1)) + self.output_shift
+        return self.decoder(torch.cat([z, one_hot], dim=1), tape) + self.output_shift
 
     @torch.no_grad()
-    def costs(self, z: Tensor, images: Tensor) -> Tensor:
+    def costs(self, z: Tensor, images: Tensor, tape: Tape | None = None) -> Tensor:
         """The reconstruction loss of each image under each category, (N, categories)."""
         each = torch.arange(self.categories, device=z.device)[:, None].expand(-1, len(z))
-        return torch.stack([reconstruction_loss(self.logits(z, c), images) for c in each], dim=1)
+        return torch.stack([reconstruction_loss(self.logits(z, c, tape), images) for c in each], 1)
 
     def encode(self, images: Tensor) -> Tensor:
         """Posterior means, and then the best category if there is a discrete code."""

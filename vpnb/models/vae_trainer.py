@@ -9,6 +9,8 @@ from vpnb.models import adam
 from vpnb.models.assignment import assign
 from vpnb.models.schedule import Schedule, Stage
 from vpnb.models.vae import VAE, kl_divergence, reconstruction_loss
+from vpnb.nn.conv import keep_layout
+from vpnb.nn.strided import Tape
 from vpnb.variation import VPLoss
 
 TINY = 1e-25
@@ -57,8 +59,11 @@ class VAETrainer:
         images = images.contiguous(memory_format=torch.channels_last)
         mean, std = self.model.posterior(images)
         z = mean + std * torch.randn(mean.shape, generator=rng, device=mean.device)
-        category = assign(self.model.costs(z, images)) if stage.discrete else None
-        logits = self.model.logits(z, category)
+        category = tape = None
+        if stage.discrete:
+            tape = Tape()
+            category = tape.choice = assign(self.model.costs(z, images, tape))
+        logits = keep_layout(self.model.logits(z, category, tape))
         kl = kl_divergence(mean, std).mean(0)
         parts = {"reconstruction": reconstruction_loss(logits, images).mean()}
         loss = parts["reconstruction"] + kl @ self.betas

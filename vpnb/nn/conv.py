@@ -9,7 +9,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from vpnb.nn.strided import Double, Halve
+from vpnb.nn.strided import Double, Halve, Tape
 
 Shape = tuple[int, int, int]  # (C, H, W)
 Activation = type[nn.Module]
@@ -60,12 +60,24 @@ class Decoder(nn.Sequential):
         )
         self.apply(initialize)
 
+    def forward(self, x: Tensor, tape: Tape | None = None) -> Tensor:
+        for layer in self:
+            x = tape(layer, x) if tape else layer(x)
+        return x
+
 
 class ToMaps(nn.Module):
     """Vectors to 4×4 maps, laid out channels-last, in which convolutions are fastest."""
 
     def forward(self, vectors: Tensor) -> Tensor:
         return vectors.unflatten(1, (4, 4, -1)).permute(0, 3, 1, 2)
+
+
+def keep_layout(images: Tensor) -> Tensor:
+    """Keep their gradient channels-last. A slice's is not, and slows each layer that it reaches."""
+    if images.requires_grad:
+        images.register_hook(lambda g: g.contiguous(memory_format=torch.channels_last))
+    return images
 
 
 def _in_place(activation: Activation) -> nn.Module:

@@ -12,6 +12,7 @@ settles for latents whose meaning depends on the hues. Nothing here knows which 
 from torch import Tensor, nn
 
 from vpnb.nn.conv import Activation, Decoder, Shape, initialize
+from vpnb.nn.strided import Tape
 
 COLOURS = 8
 GAIN = 4  # saturated colours have large logits
@@ -42,7 +43,9 @@ class PaletteDecoder(nn.Module):
             inputs - colour_latents, (COLOURS, *image_shape[1:]), width, activation
         )
 
-    def forward(self, codes: Tensor) -> Tensor:
+    def forward(self, codes: Tensor, tape: Tape | None = None) -> Tensor:
         palette = GAIN * self.palette(codes[:, : self.colour_latents]).unflatten(1, (-1, COLOURS))
-        shares = self.layout(codes[:, self.colour_latents :]).flatten(2).contiguous().softmax(1)
+        shares = (
+            self.layout(codes[:, self.colour_latents :], tape).flatten(2).contiguous().softmax(1)
+        )
         return (palette @ shares).unflatten(2, self.image_shape[1:])

@@ -21,7 +21,7 @@ class Halve(nn.Conv2d):
     def forward(self, x: Tensor) -> Tensor:
         even = not (x.shape[-1] % 2 or x.shape[-2] % 2)
         if x.is_cpu and even and x.requires_grad and x.ndim == 4 and self.in_channels < LANES:
-            return _Strided.apply(x, self.weight, self.bias, False)
+            return _Strided.apply(x, self.weight, self.bias, _down)
         return super().forward(x)
 
 
@@ -30,7 +30,28 @@ class Double(nn.ConvTranspose2d):
         super().__init__(inputs, outputs, 4, stride=2, padding=1)
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
-        return _Strided.apply(x, self.weight, self.bias, True) if x.is_cpu else super().forward(x)
+        return _Strided.apply(x, self.weight, self.bias, _up) if x.is_cpu else super().forward(x)
+
+
+class Tape:
+    """Keeps the outputs of trial passes. A last pass, whose every row is that of one trial, then
+    gets its gradients without being computed again."""
+
+    def __init__(self) -> None:
+        self.outputs: dict[Double, list[Tensor]] = {}
+        self.choice: Tensor | None = None  # each row's trial, (N,); set it before the last pass
+
+    def __call__(self, layer: nn.Module, x: Tensor) -> Tensor:
+        if not (isinstance(layer, Double) and x.is_cpu):
+            return layer(x)
+        if self.choice is None:
+            self.outputs.setdefault(layer, []).append(y := layer(x))
+            return y
+        chosen, *others = self.outputs.pop(layer)
+        for trial, other in enumerate(others, 1):
+            rows = torch.nonzero(self.choice == trial)[:, 0]
+            chosen.movedim(1, 3).index_copy_(0, rows, other.movedim(1, 3).index_select(0, rows))
+        return _Strided.apply(x, layer.weight, layer.bias, lambda *_: chosen.detach())
 
 
 def _down(large: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -53,10 +74,10 @@ def _up(small: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 class _Strided(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, up: bool) -> Tensor:
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, compute: Any) -> Tensor:
         ctx.save_for_backward(x, weight)
-        ctx.up = up
-        return (_up if up else _down)(x, weight, bias)
+        ctx.up = compute is not _down
+        return compute(x, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vpnb.nn.conv import keep_layout
 from vpnb.nn.layouts import CONSTANT, Layer
 from vpnb.nn.winograd import conv3x3
 
@@ -169,4 +170,4 @@ class StyleGenerator(nn.Module):
                 x = layer(x.expand(len(z), -1, -1, -1), rng)
             else:
                 x = layer(x)
-        return self.to_image(x)
+        return keep_layout(self.to_image(x))
