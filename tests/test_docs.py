@@ -3,7 +3,7 @@ import re
 import pytest
 
 
-@pytest.mark.parametrize("page", ["python", "scoring", "metrics", "explorer"])
+@pytest.mark.parametrize("page", ["python", "scoring", "metrics", "explorer", "../README"])
 def test_the_manuals_python_examples_run(root, page):
     text = (root / f"docs/{page}.md").read_text(encoding="utf-8")
     namespace = {}
@@ -11,3 +11,14 @@ def test_the_manuals_python_examples_run(root, page):
         exec(example, namespace)
     assert "vpnb" in namespace
     assert page == "explorer" or 0 < namespace["score"].value <= 1
+
+
+def test_every_link_within_the_project_leads_somewhere(root):
+    for page in [root / "README.md", *root.glob("docs/*.md"), *root.glob("notebooks/*.ipynb")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), flags=re.MULTILINE)
+                slugs = [re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles]
+                assert anchor in slugs, f"{page.name}: {path}#{anchor}"
