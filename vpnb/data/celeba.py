@@ -11,6 +11,7 @@ from PIL import Image
 
 from vpnb.data.download import UnavailableError, data_folders
 from vpnb.data.labels import Labels
+from vpnb.data.members import named
 from vpnb.data.pictures import Layout
 from vpnb.errors import InputError
 from vpnb.files import read_text
@@ -62,7 +63,7 @@ def pictures_in(path: Path, archives: Iterable[str] = ()) -> Path | None:
 def _nearby(folder: Path, depth: int = 3) -> dict[str, Path]:
     """What lies in a folder and in its subfolders that have CelebA's usual names."""
     found: dict[str, Path] = {}
-    for path in folder.glob("[!0-9.]*") if depth and folder.is_dir() else []:
+    for path in named(folder, r"img|anno|archive(\.zip)?|.*celeba.*") if depth else []:
         if AROUND.fullmatch(name := path.name.lower()):
             found = _nearby(path, depth - 1) | found
         if "celeba" in name or name in KAGGLE:

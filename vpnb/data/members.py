@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import tarfile
 import unicodedata
 import zipfile
@@ -44,6 +45,13 @@ def check_growth(path: Path, unpacked: int) -> None:
             f"{MOST_GROWTH} times a file's size, or {ALWAYS_ALLOWED // 2**30} GiB if that is more. "
             "If it is sound, save it without compression."
         )
+
+
+def named(folder: Path, pattern: str) -> list[Path]:
+    """What lies in a folder under such a name, in any case. `glob` would hold the whole listing."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        return sorted(Path(e) for e in entries if re.fullmatch(pattern, e.name, re.IGNORECASE))
+    return []
 
 
 def in_folder(folder: Path, prefix: str = "", seen: set[Path] | None = None) -> Iterator[Member]:

@@ -10,6 +10,7 @@ from vpnb.data.catalog import DOWNLOADS, title
 from vpnb.data.dataset import Dataset
 from vpnb.data.download import official_file
 from vpnb.data.labels import Labels, read_labels
+from vpnb.data.members import named
 from vpnb.data.pictures import Layout, decoded
 
 LENGTHS = {"celeba": 202_599, "3dchairs": 86_366}
@@ -51,8 +52,9 @@ def load_photos(dataset: str, size: int | None, labels: Path | None) -> Dataset:
     found: tuple[Labels, Labels] = {}, {}
     if layout is celeba.LAYOUT:
         found = celeba.annotations(path, cache.folder, cache.names())
-    beside = (path if path.is_dir() else cache.folder).glob("[Ll][Aa][Bb][Ee][Ll][Ss].[Cc][Ss][Vv]")
-    table = labels or next(beside, None)
+    table = labels or next(
+        iter(named(path if path.is_dir() else cache.folder, r"labels\.csv")), None
+    )
     return Dataset(
         name=title(dataset),
         source="official" if dataset in LENGTHS else "user",
