@@ -45,8 +45,17 @@ def _transforms(dtype: torch.dtype) -> tuple[Tensor, ...]:
 def _tiles(x: Tensor, side: int, transform: Tensor) -> Tensor:
     """The transformed tiles (36, tiles, C) of images (N, H, W, C); tiles of 6 overlap."""
     x = F.pad(x, (0, 0, 1, 1, 1, 1)) if side == 6 else x
-    tiles = x.unfold(1, side, 4).unfold(2, side, 4).permute(4, 5, 0, 1, 2, 3)
-    return (transform @ tiles.reshape(side**2, -1)).view(36, -1, x.shape[3])
+    tiles = _cut(x, side).reshape(-1, side**2, x.shape[3])
+    return _each(transform, tiles).transpose(0, 1)
+
+
+def _cut(x: Tensor, side: int) -> Tensor:
+    return x.unfold(1, side, 4).unfold(2, side, 4).movedim(3, 5)
+
+
+def _each(transform: Tensor, tiles: Tensor) -> Tensor:
+    """A small product for each tile stays in the cache, and is faster than one long one."""
+    return torch.bmm(transform.expand(len(tiles), -1, -1), tiles)
 
 
 def _chunks(x: Tensor) -> tuple[Tensor, ...]:
@@ -62,8 +71,8 @@ class _Convolution(torch.autograd.Function):
         shape = (len(x), outputs, *x.shape[2:])
         y = torch.empty(shape, dtype=x.dtype, memory_format=torch.channels_last)
         for source, target in zip(_chunks(x), _chunks(y), strict=True):
-            tiles = target.unfold(1, 4, 4).unfold(2, 4, 4).permute(4, 5, 0, 1, 2, 3)
-            tiles.copy_((a @ (_tiles(source, 6, b) @ kernels).flatten(1)).view(tiles.shape))
+            tiles, products = _cut(target, 4), _tiles(source, 6, b) @ kernels
+            tiles.copy_(_each(a, products.transpose(0, 1)).view(tiles.shape))
         return y
 
     @staticmethod
