@@ -92,6 +92,12 @@ def test_one_latent_is_not_passed_off_as_two_things_and_a_choice_wins():
     assert str(found["hair colour"]).startswith("Latent 3, chosen in the parameters; weak match")
 
 
+def test_an_idle_latent_is_no_match_however_well_its_noise_follows():
+    z = CODES[:, :2].numpy()
+    (found,) = match(np.c_[0.01 * z[:, 0], z.sum(1)], {"a": z[:, 0]}, ["a"], {})
+    assert found.latent == 1
+
+
 def test_a_concept_without_a_latent_or_labels_says_so():
     z = CODES[:, :1].numpy()
     found = match(z, {"a": z[:, 0], "b": z[:, 0] > 0}, ["a", "b", "c"], {})

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from vpnb.errors import InputError
 from vpnb.metrics.naming import explained
 
-WEAK = 0.4  # below this, the concept explains less than a sixth of the latent's variance
+WEAK = 0.5  # below this, the concept explains less than a quarter of the latent's variance
+IDLE = 0.15  # of the largest deviation; an encoder's noise on an idle latent may follow anything
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def match(
 
     A concept that is measured but not wanted still keeps its latent from the others.
     """
-    table, count = np.sqrt(explained(codes, measures)), np.shape(codes)[1]
+    spread, count = np.asarray(codes).std(0), np.shape(codes)[1]
+    table = np.sqrt(explained(codes, measures)) * (spread >= IDLE * spread.max())[:, None]
     strengths = dict(zip(measures, table.T, strict=True))
     owners = owners_of(choices, count)
     pairs = [(s, d, concept) for concept in measures for d, s in enumerate(strengths[concept])]

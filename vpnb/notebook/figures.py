@@ -56,7 +56,7 @@ class Job:
 
     def draw(self, name: str) -> list[Any]:
         """Draw one run's figures, and return what the notebook shows of them."""
-        run = self.runs.get(name, "No such run was asked for.")
+        run = self.runs.get(name, "This run was not asked for, so nothing is drawn.")
         if isinstance(run, str):
             if name in self.runs:
                 progress.say(run)
