@@ -4,7 +4,6 @@ It prints a table, and saves it in figures/benchmarks/. docs/performance.md expl
 """
 
 import json
-import resource
 import subprocess
 import sys
 import time
@@ -18,6 +17,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import vpnb
+from benchmarks.memory import peak_gb
 from benchmarks.plain_training import PlainGAN, PlainVAE
 from vpnb.devices import hardware, pick_device
 from vpnb.files import write_json
@@ -95,8 +95,7 @@ def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict
     result = {"seconds": usual + is_gan * R1_SHARE * (longer - usual)}
     if device.type == "cuda":
         return result | {"peak_gb": torch.cuda.max_memory_reserved() / 1e9}
-    unit = 1 if sys.platform == "darwin" else 1024
-    return result | {"peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9}
+    return result | {"peak_gb": peak_gb()}
 
 
 def operations(changes: dict[str, Any]) -> int:

@@ -5,7 +5,6 @@ Each result is printed, and saved in figures/benchmarks/. docs/results.md explai
 
 import argparse
 import json
-import resource
 import subprocess
 import sys
 import time
@@ -25,6 +24,7 @@ from torch.nn import functional as F
 import vpnb
 from benchmarks import plain_vp as plain
 from benchmarks.generators import GENERATORS, LATENTS, disc
+from benchmarks.memory import peak_gb
 from vpnb.devices import hardware
 from vpnb.files import write_json
 from vpnb.metrics import probe
@@ -61,8 +61,7 @@ def measure(generator: Callable[[Tensor], Tensor], **options: Any) -> dict[str, 
     timed, start = Timed(generator), time.perf_counter()
     result = score(timed, **options)
     seconds = time.perf_counter() - start - timed.seconds
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    peak = peak_gb()
     return {"value": result.value, "held_out": result.held_out, "seconds": seconds, "peak_gb": peak}
 
 
