@@ -1,12 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BUDGET ?= quick
 READY := $(VENV)/.installed
 
-.PHONY: train test test-slow bench gpu lab
+.PHONY: train tables test test-slow bench gpu lab
 
 train: $(READY)  ## More parameters: make train ARGS="-p dataset dsprites"
 	$(BIN)/papermill notebooks/train.ipynb -p dataset 3dshapes $(ARGS)
+
+# The last sweeps are recipes for the quick budget. A failed run does not hold the tables back.
+SWEEPS := sweep-ratios sweep-tables sweep-baselines
+SWEEPS += $(if $(filter quick,$(BUDGET)),3dshapes-ten-latents 3dshapes-best dsprites-best)
+tables: $(READY)  ## Options for the sweeps: make tables BUDGET=paper ARGS="--slurm partition=gpu"
+	status=0; for name in $(SWEEPS); do \
+	$(BIN)/vpnb sweep params/$$name.yaml -p budget $(BUDGET) -p seed 0,1,2 --record $(ARGS); \
+	case $$? in 0) ;; 1) status=1 ;; *) exit 1 ;; esac; done; \
+	$(BIN)/papermill notebooks/tables.ipynb && exit $$status
 
 test test-slow: export VPNB_OFFLINE := 1
 

@@ -13,6 +13,7 @@ dependencies:
   - matplotlib-base>=3.8
   - nbval>=0.11
   - numpy>=2.0
+  - pandas>=2.2
   - papermill>=2.6
   - pillow>=10.1
   - platformdirs>=4.0
@@ -25,6 +26,7 @@ dependencies:
   - scipy>=1.13
   - submitit>=1.5
   - tqdm>=4.66
+  - hatchling
   - hypothesis
   - mypy
   - pytest

@@ -5,7 +5,7 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -32,7 +32,7 @@ from vpnb.runs.config import Config
 from vpnb.runs.fit import open_data
 from vpnb.runs.folder import ANIMATION, CURVES, GRID, LATENTS, RECONSTRUCTIONS, SAMPLES, SCORES, Log
 from vpnb.runs.places import brief
-from vpnb.runs.recipes import SCORING
+from vpnb.runs.recipes import ETAS, SCORING
 from vpnb.runs.run import Run
 
 PICTURES = (CURVES, RECONSTRUCTIONS, GRID, ANIMATION, LATENTS)
@@ -84,7 +84,10 @@ def score(run: Run, data: Dataset, metrics: str) -> dict[str, Any]:
 
 
 def _measure(name: str, run: Run, data: Dataset) -> Score:
-    options = SCORING[run.config.budget].get(name, {})
+    options = SCORING[run.config.budget].get("vp" if name in ETAS else name, {})
+    if name in ETAS:
+        found = vp_score(run, device=run.device, eta=ETAS[name], **options)
+        return replace(found, metric=f"{found.metric} at η = {ETAS[name]}")
     if name == "vp":
         return vp_score(run, device=run.device, **options)
     if name == "fd_dinov2":

@@ -118,18 +118,22 @@ def test_the_code_of_an_image_has_the_category_that_draws_it_best(tiny):
 @pytest.mark.parametrize("model", VAES)
 def test_every_paper_model_learns_from_a_step(dataset, model):
     trainer, images = start(Config(dataset=dataset, model=model, budget="paper", lr=1e-5))
+    name = "reconstruction" if model == "factor_vae" else "loss"  # its critic raises the loss
     before, after = (
-        trainer.update(images, trainer.prepare(step), rng())["loss"] for step in (200_001, 200_002)
+        trainer.update(images, trainer.prepare(step), rng())[name] for step in (200_001, 200_002)
     )
     assert after < before
 
 
-@pytest.mark.parametrize("budget", ["smoke", "paper"])
+@pytest.mark.parametrize(
+    "changes",
+    [{"budget": "paper"}, {"movable": True}, {"model": "factor_vae"}, {"model": "beta_tcvae"}],
+)
 def test_a_step_reads_no_value_and_makes_no_tensor_on_another_device(
-    budget, monkeypatch, one_device
+    changes, monkeypatch, one_device
 ):
     monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)  # fused Adam has no meta kernel
-    config = Config(budget=budget, centre=False)
+    config = Config(**{"budget": "smoke", "centre": False} | changes)
     trainer, images = start(config, "meta")
     images = images.to("meta")
     with one_device:

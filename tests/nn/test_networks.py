@@ -3,6 +3,7 @@ import torch
 from torch import nn
 
 from vpnb.nn.conv import ConvNet, Decoder
+from vpnb.nn.moving import STRIDE, MovingDecoder
 from vpnb.nn.palette import PaletteDecoder
 from vpnb.randomness import seeded
 
@@ -45,3 +46,15 @@ def test_seeding_repeats_and_leaves_global_state_alone():
             draws.append(torch.rand(1))
     assert draws[0] == draws[1] != draws[2]
     assert torch.equal(before, torch.get_rng_state())
+
+
+def test_two_latents_of_the_moving_decoder_move_its_picture_and_nothing_else():
+    decoder, rest = MovingDecoder(Decoder(3, (2, 16, 16)), channels=2), torch.randn(1, 3)
+    pixel = 1 / (STRIDE * 16)
+    still, moved, between, one = (
+        decoder(torch.cat([pixel * torch.tensor([offset]), rest], dim=1))
+        for offset in ([0, 0], [2, -3], [0.5, 0], [1, 0])
+    )
+    torch.testing.assert_close(moved[..., 2:, :-3], still[..., :-2, 3:])
+    torch.testing.assert_close(moved[..., :2, :], decoder.background.expand(1, 2, 2, 16))
+    torch.testing.assert_close(between, (still + one) / 2)

@@ -157,11 +157,9 @@ def test_the_notebook_and_the_manual_have_every_parameter(root):
     assert [name for name in NAMES if f"`{name}`" not in manual] == []
 
 
-def test_each_params_file_is_an_experiment_of_the_paper(root):
+def test_each_params_file_named_after_a_model_is_an_experiment_of_the_paper(root):
     paths = [
-        path
-        for path in (root / "params").glob("*.yaml")
-        if not path.name.startswith(("sweep", "figures"))
+        path for path in (root / "params").glob("*.yaml") if path.stem.split("-")[-1] in MODELS
     ]
     assert len(paths) == 14
     for path in paths:

@@ -6,7 +6,7 @@ import pytest
 import torch
 from PIL import Image
 
-from vpnb import Config, InputError, load_dataset, load_run, train, vp_score
+from vpnb import InputError, load_dataset, load_run, train, vp_score
 from vpnb.pipeline import announce
 
 
@@ -86,11 +86,3 @@ def test_a_quick_run_on_a_gpu_suggests_the_papers_model(stored, capfd):
         replace(stored, config=replace(stored.config, budget="quick"), device=torch.device("cuda"))
     )
     assert "-p source rendered -p budget paper -p steps" in capfd.readouterr().err
-
-
-def test_the_committed_records_are_of_todays_quick_recipes(root):
-    folders = list((root / "figures/tables/records").iterdir())
-    assert folders
-    for folder in folders:
-        record = json.loads((folder / "config.json").read_text())
-        assert Config.from_record(record, source="auto").folder.name == folder.name

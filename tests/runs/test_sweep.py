@@ -11,7 +11,8 @@ from vpnb import Config, InputError
 from vpnb.cli import main
 from vpnb.runs.folder import RunFolder
 from vpnb.runs.params_file import read_params
-from vpnb.runs.sweep import grid
+from vpnb.runs.sweep import RECORDS, grid
+from vpnb.tables.records import read_runs
 
 SMALL = "dataset: dsprites\nbudget: smoke\nsize: 16\nmetrics: mig\nmodel: beta_vae\n"
 
@@ -36,7 +37,16 @@ def test_a_grid_has_each_combination_once_and_other_lists_are_values():
 
 
 def test_the_sweeps_in_params_are_valid(root):
-    assert len(grid(read_params(root / "params/sweep-tables.yaml"))) == 30
+    paths = [p for p in (root / "params").iterdir() if not p.name.startswith("figures")]
+    sizes = {path.stem: len(grid(read_params(path))) for path in paths}
+    assert [sizes[f"sweep-{name}"] for name in ("tables", "ratios", "baselines")] == [30, 12, 6]
+
+
+def test_a_run_that_diverges_goes_on_record_as_failed():
+    Path("s.yaml").write_text(SMALL + "lr: 1e30")
+    with pytest.raises(SystemExit, match="1"):
+        main(["sweep", "s.yaml", "--record"])
+    assert [*read_runs(Path(RECORDS), Path("params")).failure] == ["diverged"]
 
 
 def test_a_sweep_goes_past_a_failure_and_skips_what_is_done(capfd):
@@ -48,7 +58,8 @@ def test_a_sweep_goes_past_a_failure_and_skips_what_is_done(capfd):
     assert "FAILED: InputError: Another process is writing" in rows[1]
     assert rows[2].endswith("trained")
 
-    main(["sweep", "s.yaml", "-p", "seed", "1"])
+    shutil.rmtree("figures")
+    main(["sweep", "s.yaml", "-p", "seed", "1", "--record"])
     assert capfd.readouterr().out.endswith("finished before\n")
     shutil.rmtree(second.folder)
     main(["sweep", "s.yaml", "-p", "seed", "1"])

@@ -74,8 +74,8 @@ def at_each(etas: list[Any], name: str, changes: dict[str, Any]) -> list[Protoco
     return [resolve(name, changes | ({} if eta is None else {"eta": eta})) for eta in etas]
 
 
-def describe(record: dict[str, Any]) -> str:
+def describe(record: dict[str, Any], but: str = "") -> str:
     """A recorded protocol's name, followed by whatever was changed in it."""
     usual = vars(PROTOCOLS[record["name"]])
-    changed = [f"{key} {record[key]}" for key in FIELDS if record[key] != usual[key]]
+    changed = [f"{key} {record[key]}" for key in FIELDS if key != but and record[key] != usual[key]]
     return record["name"] + (f" with {', '.join(changed)}" if changed else "")

@@ -1,8 +1,8 @@
-"""The VAE family: β-VAE, CascadeVAE, and either with the VP objective.
+"""The VAE family: β-VAE, FactorVAE, β-TCVAE, CascadeVAE, and any of them with the VP objective.
 
 For an image x, a code z ~ q(z | x) and a category c, the loss is
 
-    −log p(x | z, c) + Σⱼ βⱼ KL(q(zⱼ | x) ‖ N(0, 1)) + α · VP.
+    −log p(x | z, c) + Σⱼ βⱼ KL(q(zⱼ | x) ‖ N(0, 1)) + γ · TC + α · VP.
 
 The category has no encoder: each image takes the one under which it is reconstructed best.
 """
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpnb.nn.conv import Activation, ConvNet, Decoder, Shape
+from vpnb.nn.moving import MovingDecoder
 from vpnb.nn.palette import PaletteDecoder
 from vpnb.nn.strided import Tape
 
@@ -30,16 +31,18 @@ class VAE(nn.Module):
         colour_latents: int,
         width: float,
         activation: Activation,
+        movable: bool = False,
     ) -> None:
         super().__init__()
         self.image_shape, self.latent_dim, self.categories = image_shape, latent_dim, categories
         self.encoder = ConvNet(image_shape, 2 * latent_dim, width, activation)
-        inputs = latent_dim + categories
-        self.decoder = (
+        inputs = latent_dim + categories - 2 * movable
+        drawing = (
             PaletteDecoder(inputs, colour_latents, image_shape, width, activation)
             if colour_latents
             else Decoder(inputs, image_shape, width, activation)
         )
+        self.decoder = MovingDecoder(drawing, image_shape[0]) if movable else drawing
         self.register_buffer("input_shift", torch.zeros(1, *image_shape))
         self.register_buffer("output_shift", torch.zeros(1, *image_shape))
 
@@ -48,6 +51,8 @@ class VAE(nn.Module):
         self.input_shift.copy_(images.mean(0))
         if isinstance(self.decoder, Decoder):  # a palette's colours must mean the same everywhere
             self.output_shift.copy_(images.mean(0).logit(eps=0.01))
+        elif isinstance(self.decoder, MovingDecoder):
+            self.decoder.background.data[:, 0, 0] = images.mean((0, 2, 3)).logit(eps=0.01)
 
     def posterior(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the deviation of q(z | x), each (N, K)."""

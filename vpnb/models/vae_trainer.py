@@ -27,6 +27,14 @@ class VPTerm:
     on_logits: bool  # the recognizer sees the decoder's logits, not its images
 
 
+@dataclass(frozen=True)
+class TCTerm:
+    """A penalty on the code's total correlation."""
+
+    estimate: nn.Module
+    weight: float  # FactorVAE's γ, or β-TCVAE's β less the KL's own weight
+
+
 class VAETrainer:
     def __init__(
         self,
@@ -35,9 +43,11 @@ class VAETrainer:
         vp: VPTerm | None,
         weight_decay: float,
         device: torch.device,
+        tc: TCTerm | None = None,
     ) -> None:
-        self.model, self.schedule, self.vp = model, schedule, vp
+        self.model, self.schedule, self.vp, self.tc = model, schedule, vp, tc
         self.networks = nn.ModuleDict({"model": model} | ({"vp": vp.loss} if vp else {}))
+        self.networks.update({"tc": tc.estimate} if tc else {})
         self.networks.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimizer = adam.make(self.networks.parameters(), device, weight_decay=weight_decay)
         self.betas = torch.zeros(model.latent_dim, device=device)
@@ -68,6 +78,9 @@ class VAETrainer:
         parts = {"reconstruction": reconstruction_loss(logits, images).mean()}
         loss = parts["reconstruction"] + kl @ self.betas
 
+        if tc := self.tc:
+            parts |= tc.estimate(z, mean, std, rng)
+            loss = loss + tc.weight * parts["tc"] + parts.get("critic", 0)
         if vp := self.vp:
             shared = None if category is None else category[: vp.pairs]
             released = torch.arange(len(kl), device=kl.device) < stage.released

@@ -11,6 +11,7 @@ from vpnb.models.gan_trainer import GANTrainer
 from vpnb.models.schedule import Schedule
 from vpnb.models.vae_trainer import VAETrainer
 from vpnb.nn import critics, style
+from vpnb.nn.moving import MovingDecoder
 from vpnb.nn.palette import PaletteDecoder
 from vpnb.notebook.views import table
 
@@ -29,12 +30,12 @@ def tables(trainer: VAETrainer | GANTrainer) -> list[Markdown]:
     else:
         vp, stages = trainer.vp.loss if trainer.vp else None, [_stages(trainer.schedule)]
         parts = {"Encoder": (model.encoder, image)}
-        if isinstance(model.decoder, PaletteDecoder):
-            for name in ("layout", "palette"):
-                part = getattr(model.decoder, name)
-                parts[f"Decoder: {name}"] = part, (part[0].in_features,)
-        else:
-            parts["Decoder"] = model.decoder, code
+        decoder, name = model.decoder, "Decoder"
+        if isinstance(decoder, MovingDecoder):
+            decoder, name = decoder.drawing, "Decoder, before the move"
+        halves: Any = decoder.named_children() if isinstance(decoder, PaletteDecoder) else []
+        for title, part in [(f"{name}: {n}", half) for n, half in halves] or [(name, decoder)]:
+            parts[title] = part, (part[0].in_features,)
     if vp:
         parts["Recognizer"] = vp.recognizer, vp.seen_shape
     return [_layers(title, *part) for title, part in parts.items()] + stages

@@ -1,7 +1,6 @@
 """What the notebooks show: layer tables, live curves, scores and a run's pictures."""
 
 import math
-import re
 import time
 from pathlib import Path
 from typing import Any
@@ -14,17 +13,14 @@ from vpnb.plots.curves import curves
 from vpnb.plots.pictures import contact_sheet, png, with_caption
 from vpnb.runs.config import Config
 from vpnb.runs.folder import SAMPLES, Log
+from vpnb.tables.table import Table
 
 REDRAW_SECONDS = 30
 BESIDE = ("held_out", "chance", "ceiling")  # the VP score
 
 
 def table(header: list[str], rows: list[list[Any]], caption: str = "") -> Markdown:
-    cells = [[re.sub(r"([\\`*<|$\[])", r"\\\1", str(cell)) for cell in row] for row in rows]
-    lines = [header, [":--"] * len(header), *cells]
-    return Markdown(
-        "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines) + f"\n\n{caption}"
-    )
+    return Markdown(Table(header, rows, caption).markdown())
 
 
 def score_table(scores: dict[str, Any], caption: str) -> Markdown:
@@ -34,7 +30,7 @@ def score_table(scores: dict[str, Any], caption: str) -> Markdown:
         value, remarks = 100 * score["value"], []
         if name == "fd_dinov2":
             value, remarks = score["value"], ["a distance, not times 100; lower is better"]
-        if name == "vp":
+        if name.startswith("vp"):
             remarks = [f"± {100 * score['std']:.1f} over repeats"]
             remarks += [f"{k.replace('_', ' ')} {100 * score[k]:.1f}" for k in BESIDE if k in score]
             remarks += [f"dead latents: {len(score['dead'])}"]

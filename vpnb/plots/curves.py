@@ -11,6 +11,7 @@ from vpnb.plots.pictures import drawn
 TITLES = {
     "reconstruction": "Reconstruction loss (nats)",
     "kl": "KL of each latent (nats)",
+    "tc": "Total correlation (nats)",
     "adversarial": "Adversarial losses",
     "info": "InfoGAN loss (nats)",
     "vp": "VP loss (nats)",

@@ -9,11 +9,12 @@ import torch
 from torch import nn
 
 from vpnb.data.dataset import Dataset
+from vpnb.models.correlation import BatchMixture, DensityRatio
 from vpnb.models.gan import GAN
 from vpnb.models.gan_trainer import GANSettings, GANTrainer
 from vpnb.models.schedule import Schedule
 from vpnb.models.vae import VAE
-from vpnb.models.vae_trainer import VAETrainer, VPTerm
+from vpnb.models.vae_trainer import TCTerm, VAETrainer, VPTerm
 from vpnb.nn.conv import ConvNet
 from vpnb.nn.critics import CRITICS
 from vpnb.nn.style import StyleGenerator
@@ -41,6 +42,7 @@ def build_model(config: Config, channels: int) -> VAE | GAN:
             colour_latents=config.colour_latents,
             width=config.width,
             activation=ACTIVATIONS[config.activation],
+            movable=config.movable,
         )
 
 
@@ -64,7 +66,8 @@ def build_trainer(config: Config, data: Dataset, device: torch.device) -> VAETra
             data.images(np.random.default_rng(config.seed).integers(len(data), size=MEAN_IMAGES))
         )
     vp = _vp_term(config, data) if config.vp_weight else None
-    return VAETrainer(model, schedule, vp, config.weight_decay, device)
+    tc = _tc_term(config) if config.tc_weight else None
+    return VAETrainer(model, schedule, vp, config.weight_decay, device, tc)
 
 
 def _critics(config: Config, data: Dataset) -> tuple[nn.Module, VPLoss | None]:
@@ -84,6 +87,13 @@ def _critics(config: Config, data: Dataset) -> tuple[nn.Module, VPLoss | None]:
     return discriminator, VPLoss(
         count, data.shape, scale=GAN_STEP, recognizer=recognizer, **options
     )
+
+
+def _tc_term(config: Config) -> TCTerm:
+    if config.model == "beta_tcvae":
+        return TCTerm(BatchMixture(), config.tc_weight)
+    with seeded(config.seed, 2):
+        return TCTerm(DensityRatio(config.latent_dim, config.critic_width), config.tc_weight)
 
 
 def _vp_term(config: Config, data: Dataset) -> VPTerm:

@@ -81,12 +81,14 @@ class Config:
     latent_dim: int = _parameter(count(1, 512))
     categories: int = _parameter(count(0, 32))
     colour_latents: int = _parameter(count(0))
+    movable: bool = _parameter(values.flag)
 
     beta_high: float = _parameter(number())
     beta_low: float | tuple[float, ...] = _parameter(values.number_or_path)
     staged_latents: int = _parameter(count(0))
     discrete_after: int = _parameter(count(0))
     cascade_share: float = _parameter(number(0, 0.95))
+    tc_weight: float = _parameter(number())
 
     layers: str = _parameter(values.layers)
     latent_split: tuple[int, ...] = _parameter(values.counts)
@@ -132,10 +134,11 @@ class Config:
             )
         if self.model in GANS:
             self._settle_latents(clean.get("latent_dim"), clean.get("latent_split"))
-        elif self.colour_latents >= self.latent_dim:
+        elif self.colour_latents + 2 * self.movable >= self.latent_dim:
             raise InputError(
                 f"latent_dim ({self.latent_dim}) must be above colour_latents "
-                f"({self.colour_latents}), or no latent is left for the layout. Change either."
+                f"({self.colour_latents}){' plus the two that movable takes' * self.movable}, "
+                "or no latent is left for the layout. Change either."
             )
 
     def _settle_metrics(self) -> None:
@@ -145,7 +148,7 @@ class Config:
         elif asked := [name for name in self.metrics.split(",") if name in barred]:
             raise InputError(
                 f"{asked[0]} needs the true factors, which {title(self.dataset)} does not have. "
-                "For it, metrics may be vp, fd_dinov2 or none."
+                f"For it, metrics may be {', '.join(m for m in METRICS if m not in barred)}, none."
             )
 
     def _settle_latents(self, total: int | None, split: tuple[int, ...] | None) -> None:

@@ -7,12 +7,14 @@ from typing import Any
 from vpnb.data.catalog import CATALOG
 from vpnb.nn import layouts
 
-VAES, GANS = ("beta_vae", "cascade_vae", "cascade_vp"), ("infogan", "vpgan", "vpgan_flat")
+VAES = ("beta_vae", "factor_vae", "beta_tcvae", "cascade_vae", "cascade_vp")
+GANS = ("infogan", "vpgan", "vpgan_flat")
 MODELS = VAES + GANS
 BUDGETS = ("smoke", "quick", "paper")
 USUAL_METRICS = ("vp", "factorvae", "mig")
 SUPERVISED = ("factorvae", "mig", "dci")
-METRICS = (*USUAL_METRICS, "dci", "fd_dinov2")
+ETAS = {"vp_0.5": 0.5, "vp_0.9": 0.9}  # the VP score again, for Tables 6 and 7
+METRICS = (*USUAL_METRICS, *ETAS, "dci", "fd_dinov2")
 
 Settings = dict[str, Any]
 
@@ -29,6 +31,7 @@ _PAPER: Settings = {
     "latent_dim": 6,
     "categories": 3,
     "colour_latents": 0,
+    "movable": False,
     "staged_latents": 6,
     "discrete_after": 4,
     "cascade_share": 0.4,  # six stages of 20,000 steps come before the last
@@ -90,6 +93,13 @@ _RECIPES: dict[tuple[str, str], Settings] = {
         "beta_low": (8.0, 4.0, 2.0, 2.0, 2.0),
         "vp_weight": 3.0,
     },
+}
+# What FactorVAE and β-TCVAE change in β-VAE. The paper budget's are usual for dSprites.
+_TC: dict[tuple[str, str], Settings] = {
+    ("paper", "factor_vae"): {"beta_low": 1.0, "lr": 1e-4, "tc_weight": 10.0, "critic_width": 1.0},
+    ("paper", "beta_tcvae"): {"beta_low": 1.0, "tc_weight": 5.0},
+    ("quick", "factor_vae"): {"beta_low": 1.0, "tc_weight": 15.0, "critic_width": 0.125},
+    ("quick", "beta_tcvae"): {"beta_low": 0.3, "tc_weight": 2.0},
 }
 _SMOKE: Settings = {"steps": 30, "batch_size": 16, "categories": 3, "decay_share": 0.0}
 
@@ -196,14 +206,13 @@ def split_latents(layers: str, latent_dim: int | None = None) -> Settings:
 
 
 def _vae(dataset: str, model: str, budget: str) -> Settings:
-    """The settings of `cascade_vp`; the other VAEs are it with parts taken away."""
-    settings = dict(_RECIPES["paper" if budget == "paper" else "quick", _family(dataset)])
-    if budget == "smoke":
-        settings |= _SMOKE
+    """The settings of `cascade_vp`; the other VAEs are it with parts taken away or exchanged."""
+    scale = "paper" if budget == "paper" else "quick"
+    settings = _RECIPES[scale, _family(dataset)] | (_SMOKE if budget == "smoke" else {})
     if model != "cascade_vp":
         settings["vp_weight"] = 0.0
-    if model == "beta_vae":
+    if not model.startswith("cascade"):
         settings |= {"categories": 0, "staged_latents": 0}
         if budget != "quick":
             settings["beta_low"] = 10.0
-    return settings
+    return settings | _TC.get((scale, model), {})

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpnb import progress
-from vpnb.errors import InputError
-from vpnb.files import read_json, write_bytes
+from vpnb.errors import InputError, TrainingError
+from vpnb.files import read_json, write_bytes, write_json
 from vpnb.runs import jobs
 from vpnb.runs.config import NAMING, Config
 from vpnb.runs.folder import ANIMATION, CONFIG, SCORES
@@ -47,10 +47,10 @@ def sweep(
         outcomes[config] = Outcome(config, _scores(config, config.folder), remark)
 
     for config in configs:
-        if (config.folder / ANIMATION).exists() and _scores(config, config.folder) is not None:
-            finish(config, "finished before")
-        elif _record(config).exists() and (scores := _scores(config, _record(config))) is not None:
+        if (scores := _scores(config, _record(config))) is not None:
             outcomes[config] = Outcome(config, scores, "on record")
+        elif (config.folder / ANIMATION).exists() and _scores(config, config.folder) is not None:
+            finish(config, "finished before")
         else:
             waiting[_job(config)] = config
     progress.say(f"{len(waiting)} of {len(configs)} runs are still to do.")
@@ -60,6 +60,9 @@ def sweep(
     for job, failure in runner if waiting else ():
         if failure:
             outcomes[waiting[job]] = Outcome(waiting[job], None, f"FAILED: {failure}")
+            if record and failure.startswith(TrainingError.__name__):  # a result, unlike a crash
+                diverged = read_json(waiting[job].folder / CONFIG) | {"failure": "diverged"}
+                write_json(_record(waiting[job]) / CONFIG, diverged)
         else:
             finish(waiting[job], "trained")
         progress.say(f"{job.name}: {outcomes[waiting[job]].remark} (log: {brief(job.log)})")

@@ -1,0 +1,4 @@
+# CascadeVAE with as many latents as the quick GANs, so that Table 9 can compare their VP scores.
+dataset: 3dshapes
+model: cascade_vae
+latent_dim: 10

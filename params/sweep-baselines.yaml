@@ -1,0 +1,4 @@
+# For `vpnb sweep`: two baselines that the paper does not have.
+dataset: 3dshapes
+model: [factor_vae, beta_tcvae]
+seed: [0, 1, 2]

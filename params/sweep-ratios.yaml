@@ -1,0 +1,5 @@
+# For `vpnb sweep`: the models of Tables 6 and 7, with the VP score at three values of η.
+dataset: [3dshapes, dsprites]
+model: [beta_vae, cascade_vae]
+seed: [0, 1, 2]
+metrics: vp,vp_0.5,vp_0.9,factorvae,mig

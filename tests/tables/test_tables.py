@@ -1,0 +1,161 @@
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vpnb import Config, InputError
+from vpnb.metrics.protocols import PROTOCOLS
+from vpnb.tables import charts, claims, scores
+from vpnb.tables.records import read_runs
+from vpnb.tables.table import Table
+
+
+def record(values, protocol=None, failure=None, **parameters):
+    """A run's record, in which every metric but those in `values` is missing."""
+    config = Config(**{"dataset": "dsprites", "source": "rendered"} | parameters)
+    folder = Path(f"records/{len([*Path().glob('records/*')])}")
+    folder.mkdir(parents=True)
+    about = {"format": 1, "hardware": "a CPU, 2 threads", "failure": failure}
+    (folder / "config.json").write_text(json.dumps(config.settings() | about))
+    used = asdict(PROTOCOLS["quick"]) | (protocol or {})
+    found = {
+        name: {"value": value, "protocol": used if "vp" in name else {"name": "usual"}}
+        for name, value in values.items()
+    }
+    (folder / "scores.json").write_text(json.dumps(found))
+    return folder
+
+
+def read():
+    return read_runs(Path("records"), Path("params"))
+
+
+def frame(table):
+    return pd.DataFrame(table.rows, columns=table.header)
+
+
+def test_a_cell_is_the_mean_and_deviation_and_a_missing_run_is_empty():
+    for seed, value in enumerate([0.5, 0.6, 0.7]):
+        record({"vp": value} | ({"factorvae": 0.9} if seed else {}), model="vpgan", seed=seed)
+    rows = frame(scores.comparison_table(read(), "dsprites")).set_index(["From", "Model"])
+    shown = ["FactorVAE score", "VP score", "Seeds"]
+    ours = rows.loc["vpnb"][shown]
+    assert [*ours.loc["VPGAN (λ = 0.3)"]] == ["90.0 ± 0.0 (2 of them)", "60.0 ± 10.0", "3"]
+    assert [*ours.loc["InfoGAN"]] == ["", "", 0]
+    assert rows.loc["The paper", "VPGAN (λ = 0.1)"]["VP score"] == "38.8 ± 5.1"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"budget": "paper"},
+        {"source": "official"},
+        {"lr": 0.5},
+        {"steps": 7},
+        {"protocol": {"repeats": 1}},
+    ],
+)
+def test_runs_that_differ_in_more_than_the_seed_are_neither_averaged_nor_compared(change):
+    record({"vp": 0.2}, model="cascade_vp")
+    record({"vp": 0.4}, model="cascade_vp", seed=1, **change)
+    record({"vp": 0.1}, model="cascade_vae")
+    table = frame(scores.model_table(read(), "dsprites"))
+    assert sorted(table["VP score"]) == ["10.0", "20.0", "40.0"]
+    assert [*frame(claims.beats(read(), "cascade_vp", "cascade_vae")).Difference] == ["+10.0"]
+
+
+def test_a_recipe_is_default_or_the_name_of_its_params_file():
+    Path("params").mkdir()
+    Path("params/mine.yaml").write_text("dataset: dsprites\nlr: 1e-2\nseed: 5")
+    Path("params/other.yaml").write_text("choices: for another notebook")
+    for change in ({}, {"lr": 0.01}, {"lr": 0.5}):
+        record({"vp": 0.5}, **change)
+    assert [*read().recipe] == ["default", "lr 0.5", "mine"]
+
+
+def test_a_failed_run_has_a_row_but_no_score_and_a_copy_counts_once():
+    shutil.copytree(record({"vp": 0.5}, model="vpgan"), "records/copy")
+    record({"vp": 0.9}, model="vpgan", seed=1, failure="collapsed")
+    record({}, model="vpgan", seed=2, failure="diverged")
+    record({}, model="vpgan", seed=3)  # still training
+    assert read().vp.tolist() == pytest.approx([0.5, np.nan, np.nan], nan_ok=True)
+    (row,) = scores.model_table(read(), "dsprites").rows
+    assert row[3:5] == ["50.0", "1 (2 more failed)"]
+
+
+def test_table_9_compares_equal_numbers_of_latents():
+    for model, latents in [("cascade_vae", 8), ("cascade_vae", 10), ("vpgan", 10)]:
+        record({"vp": 0.5}, dataset="3dshapes", model=model, latent_dim=latents)
+    assert {*frame(scores.comparison_table(read(), "3dshapes")).Latents} == {10, ""}
+
+
+def test_bad_records_are_named():
+    with pytest.raises(InputError, match="no scored run in records"):
+        read()
+    (record({}) / "scores.json").write_text('{"vp": 0.5}')
+    with pytest.raises(InputError, match=r"scores\.json has no proper score under 'vp'"):
+        read()
+
+
+def test_an_effect_has_welchs_interval():
+    high, low = pd.Series([0.6, 0.7, 0.8]), pd.Series([0.1, 0.2, 0.3])
+    # The standard error is 10·√(2/3), and t's quantile at four degrees of freedom is 2.776.
+    cells = ["3 and 3", "+50.0", "10.0", "+5.0", "+27.3 to +72.7", "supported"]
+    assert claims.effect(high, low) == cells
+    assert claims.effect(low, high)[-1] == "contradicted"
+    assert claims.effect(high, high - 0.2)[-1] == "not shown"
+    assert claims.effect(high, low[:1])[-1] == "too few seeds"
+
+
+@pytest.mark.parametrize("leader", ["cascade_vae", "beta_vae"])
+def test_a_small_eta_separates_better_whichever_model_leads(leader):
+    for model in ("cascade_vae", "beta_vae"):
+        for seed in range(3):
+            lead = model == leader
+            values = {"vp": 0.4 + 0.2 * lead + seed / 100, "vp_0.9": 0.9 + 0.05 * lead}
+            record(values, model=model, seed=seed)
+    last = frame(claims.small_eta(read())).iloc[-1]
+    assert (last.Difference, last["The claim"]) == ("+15.0", "supported")
+
+
+@given(st.integers(3, 6))
+def test_a_perfect_ranking_has_the_p_of_its_permutations(count):
+    x = pd.Series(range(count))
+    assert claims.rank_correlation(x, x**3) == pytest.approx((1, 2 / np.prod(x + 1)))
+
+
+def test_one_run_on_other_data_still_gives_every_table_and_chart(photos):
+    record({"vp": 0.5}, dataset=photos(), source="user")
+    runs = read()
+    assert scores.model_table(runs, "photos").rows[0][3] == "50.0"
+    assert scores.ratio_table(runs, "dsprites").rows[0][2:6] == ["", "", "", 0]
+    assert scores.comparison_table(runs, "dsprites").rows[0][2:5] == ["", "", 0]
+    assert claims.small_eta(runs).rows == claims.ranking(runs).rows == []
+    assert charts.eta_curves(runs).width > charts.agreement(runs).width > 0
+
+
+def test_each_format_escapes_what_it_must():
+    table = Table(["η"], [["a_b | 5%, ±"]], "A & B")
+    assert r"| a_b \| 5%, ± |" in table.markdown()
+    assert table.csv() == 'η\n"a_b | 5%, ±"\n'
+    assert r"a\_b $|$ 5\%, $\pm$ \\" in table.latex()
+    assert table.latex().isascii()
+
+
+def test_the_committed_tables_are_those_of_the_records(root):
+    folder = root / "figures/tables"
+    runs = read_runs(folder / "records", root / "params")
+    stored = pd.read_csv(folder / "runs.csv")
+    assert [*stored.run] == [*runs.run]
+    assert [*stored.vp] == pytest.approx([*runs.vp], abs=1e-6, nan_ok=True)
+    assert scores.comparison_table(runs, "3dshapes").markdown() == (folder / "table9.md").read_text(
+        encoding="utf-8"
+    )
+    for run in runs.itertuples():  # so a recipe cannot change without its runs
+        assert run.recipe == "default" or (root / f"params/{run.recipe}.yaml").exists()

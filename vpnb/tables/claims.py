@@ -1,0 +1,120 @@
+"""The paper's four claims, put to the runs.
+
+Models are compared only where the data, budget, recipe, protocols and number of latents agree. A
+difference counts if Welch's 95% interval leaves out zero, and a rank correlation if p < 0.05.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from vpnb.tables.scores import DATASETS, MODELS, TITLES, groups
+from vpnb.tables.table import Table
+
+SETTING = ["dataset", "budget", "source", "latents"]
+HEADER = ["Seeds", "Difference", "Spread", "Their ratio", "95% interval", "The claim"]
+METHOD = (
+    "Scores are times 100. The spread is the pooled deviation over seeds, and the interval Welch's."
+)
+
+
+def small_eta(runs: pd.DataFrame) -> Table:
+    """Claim 1: the gap between two models is wider at η = 0.01 than at 0.5 or 0.9."""
+    rows: list[list[object]] = []
+    for one, other in _pairs(runs, "cascade_vae", "beta_vae"):
+        if not (etas := [name for name in ("vp_0.5", "vp_0.9") if _alike(one, other, name)]):
+            continue
+        for name in ("vp", *etas):
+            title = TITLES[name].replace(" score", ", η = 0.01")
+            rows += [[setting(one), title, *effect(one[name], other[name])[:-1], ""]]
+        for name in etas:
+            # Either model may lead, so each gap is signed to be positive.
+            signs = [np.sign(one[n].mean() - other[n].mean()) for n in ("vp", name)]
+            shrinkage = (signs[0] * group.vp - signs[1] * group[name] for group in (one, other))
+            title = f"How much wider than at {TITLES[name].removeprefix('VP, ')}"
+            rows += [[setting(one), title, *effect(*shrinkage)]]
+    return Table(["Runs", "Of", *HEADER], rows, f"CascadeVAE less β-VAE. {METHOD}")
+
+
+def beats(runs: pd.DataFrame, model: str, baseline: str) -> Table:
+    """Claims 2 and 3: one model scores higher than another."""
+    rows: list[list[object]] = [
+        [setting(one), TITLES[name], *effect(one[name], other[name])]
+        for one, other in _pairs(runs, model, baseline)
+        for name in ("factorvae", "mig", "vp")
+        if _alike(one, other, name)
+    ]
+    return Table(
+        ["Runs", "Of", *HEADER], rows, f"{MODELS[model]} less {MODELS[baseline]}. {METHOD}"
+    )
+
+
+def ranking(runs: pd.DataFrame) -> Table:
+    """Claim 4: the VP score orders runs, and models, as the FactorVAE score does."""
+    rows: list[list[object]] = []
+    for own in comparable(runs):
+        means = own.groupby(["model", "recipe"])[["vp", "factorvae"]].mean()
+        for unit, points in {"runs": own, "models' means": means}.items():
+            if len(points) > 2 and min(points.vp.nunique(), points.factorvae.nunique()) > 1:
+                rho, p = rank_correlation(points.vp, points.factorvae)
+                figures = [_signed(rho, 2), f"{p:.3f}", _verdict(rho, p < 0.05)]
+                rows += [[setting(own, recipe=False), f"{len(points)} {unit}", *figures]]
+    caption = "Spearman's correlation of the VP and FactorVAE scores, with a permutation test."
+    return Table(["Runs", "Over", "ρ", "p", "The claim"], rows, caption)
+
+
+def comparable(runs: pd.DataFrame) -> list[pd.DataFrame]:
+    """The sets of runs whose VP and FactorVAE scores can be held against each other."""
+    scored = runs.dropna(subset=["vp", "factorvae"])
+    return [own for _, own in scored.groupby([*SETTING, "vp_protocol", "factorvae_protocol"])]
+
+
+def setting(runs: pd.DataFrame, recipe: bool = True) -> str:
+    run = runs.iloc[0]
+    text = f"{DATASETS.get(run.dataset, run.dataset)} ({run.source}), {run.budget}"
+    return f"{text}, {run.latents} latents" + f", {run.recipe}" * (
+        recipe and run.recipe != "default"
+    )
+
+
+def effect(one: pd.Series, other: pd.Series) -> list[str]:
+    """The cells under HEADER, for the mean of one less that of the other."""
+    one, other = 100 * one.dropna(), 100 * other.dropna()
+    counts, gap = (len(one), len(other)), one.mean() - other.mean()
+    cells = [f"{counts[0]} and {counts[1]}", _signed(gap)]
+    if min(counts) < 2:
+        return [*cells, "", "", "", "too few seeds"]
+    spread = np.sqrt(np.average([one.var(), other.var()], weights=np.subtract(counts, 1)))
+    if not spread:
+        return [*cells, "0.0", "", "", _verdict(gap, gap != 0)]
+    low, high = stats.ttest_ind(one, other, equal_var=False).confidence_interval()
+    cells += [f"{spread:.1f}", _signed(gap / spread), f"{_signed(low)} to {_signed(high)}"]
+    return [*cells, _verdict(gap, low * high > 0)]
+
+
+def rank_correlation(x: pd.Series, y: pd.Series) -> tuple[float, float]:
+    """Spearman's ρ and its p. The usual approximation of p fails for so few points."""
+    ranks, method = (x.rank(), y.rank()), stats.PermutationMethod(random_state=0)
+    return tuple(stats.pearsonr(*ranks, method=method))
+
+
+def _pairs(runs: pd.DataFrame, *models: str) -> Iterator[tuple[pd.DataFrame, ...]]:
+    for _, own in runs.groupby([*SETTING, "recipe"]):
+        yield from product(*(groups(own[own.model == model]) for model in models))
+
+
+def _alike(one: pd.DataFrame, other: pd.DataFrame, metric: str) -> bool:
+    """Whether both have this score, under one protocol."""
+    protocols = {group[f"{metric}_protocol"].iloc[0] for group in (one, other)}
+    return len(protocols) == 1 and all(group[metric].notna().any() for group in (one, other))
+
+
+def _verdict(sign: float, clear: bool) -> str:
+    return ("supported" if sign > 0 else "contradicted") if clear else "not shown"
+
+
+def _signed(number: float, digits: int = 1) -> str:
+    return f"{number:+z.{digits}f}".replace("-", "−")
