@@ -18,6 +18,10 @@ class InputError(VpnbError, ValueError):
     """A mistake that the user can mend; the message names it, its cause and the remedy."""
 
 
+class UnavailableError(InputError):
+    """What is asked for cannot be had on this machine: an official file, or room for a cache."""
+
+
 class TrainingError(VpnbError, RuntimeError):
     """Training stopped before its last step; the run folder keeps the last good checkpoint."""
 

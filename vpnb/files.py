@@ -1,15 +1,17 @@
-"""Atomic writes: a reader, or a process that was killed, sees the old file or the new one."""
+"""Reading, and atomic writes: a reader or a killed process sees the old file or the new one."""
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
-from vpnb.errors import InputError
+from vpnb.errors import InputError, UnavailableError
 
 PARTIAL = ".partial"
 
@@ -28,6 +30,25 @@ def writing(path: Path) -> Iterator[None]:
             f"Cannot write {path}: {error.strerror or error}. What was saved before is intact. "
             "Free some space or choose a place that can be written, then run the same command."
         ) from error
+
+
+def check_room(needed: int, what: str, remedy: str = "") -> None:
+    """That the cache's disk has so many bytes free."""
+    if (free := shutil.disk_usage(cache_folder()).free) < needed:
+        raise UnavailableError(
+            f"{what} {needed / 1e9:.1f} GB, and {cache_folder()} has {free / 1e9:.1f} GB free. "
+            f"Make room, or set VPNB_CACHE to a larger disk{remedy}."
+        )
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other process is making this file of the cache."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(f"{path}.lock").acquire()
+    with lock:
+        yield
 
 
 @contextmanager

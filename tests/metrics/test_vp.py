@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 from dataclasses import asdict
 from functools import partial
 
@@ -138,8 +139,8 @@ def test_pairs_on_the_disk_score_the_same_and_leave_nothing(lamps, monkeypatch, 
     monkeypatch.setattr(store, "MEMORY", 0)
     assert vp_score(lamps, 4, **TINY) == expected
     assert not list((tmp_path / "cache").iterdir())
-    usage = store.shutil.disk_usage(tmp_path)._replace(free=10)
-    monkeypatch.setattr(store.shutil, "disk_usage", lambda _: usage)
+    usage = shutil.disk_usage(tmp_path)._replace(free=10)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(InputError, match="Set VPNB_CACHE to a larger disk"):
         vp_score(lamps, 4, **TINY)
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vpnb import Config, InputError
+from vpnb.formats import Table
 from vpnb.metrics.protocols import PROTOCOLS
 from vpnb.tables import charts, claims, scores
 from vpnb.tables.records import read_runs
-from vpnb.tables.table import Table
 
 
 def record(values, protocol=None, failure=None, **parameters):

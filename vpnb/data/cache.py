@@ -23,9 +23,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vpnb import progress
-from vpnb.data.download import locked
 from vpnb.devices import cores
-from vpnb.files import PARTIAL, atomic, cache_folder, write_json, writing
+from vpnb.files import PARTIAL, atomic, cache_folder, locked, write_json, writing
 
 VERSION = 1  # a change in how pictures are decoded must raise it
 DARK = 17  # the white of 12 bits, read as 16, is below this

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from vpnb.data.download import UnavailableError, data_folders
+from vpnb.data.download import data_folders
 from vpnb.data.labels import Labels
 from vpnb.data.members import named
 from vpnb.data.pictures import Layout
-from vpnb.errors import InputError
+from vpnb.errors import InputError, UnavailableError
 from vpnb.files import read_text
 
 HOME = "https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html"

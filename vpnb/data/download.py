@@ -3,33 +3,16 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-
-from filelock import FileLock
 
 from vpnb import progress
 from vpnb.data.catalog import Download
-from vpnb.errors import InputError
-from vpnb.files import atomic, cache_folder, writing
+from vpnb.errors import InputError, UnavailableError
+from vpnb.files import atomic, cache_folder, locked
 
 PATIENCE = 5.0  # seconds for a server to answer at all
 STALL = 20.0  # seconds that a download may then stand still
-
-
-class UnavailableError(InputError):
-    """The official file cannot be had on this machine."""
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Wait until no other process is making this file of the cache."""
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(f"{path}.lock").acquire()
-    with lock:
-        yield
 
 
 def sha256(path: Path) -> str:

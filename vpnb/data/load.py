@@ -11,9 +11,9 @@ from vpnb import progress
 from vpnb.data import official, scenes, sprites
 from vpnb.data.catalog import CATALOG, SOURCES, Entry, check_source, identify
 from vpnb.data.dataset import Dataset
-from vpnb.data.download import UnavailableError, official_file
+from vpnb.data.download import official_file
 from vpnb.data.photos import load_photos
-from vpnb.errors import InputError, check_count, choose
+from vpnb.errors import InputError, UnavailableError, check_count, choose
 
 RENDERERS = {"3dshapes": scenes.draw, "dsprites": sprites.draw}
 

@@ -7,7 +7,6 @@ cache's 5.9 GB out of the process's resident memory.
 """
 
 import math
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,9 +18,9 @@ from numpy.typing import NDArray
 from vpnb import progress
 from vpnb.data.catalog import Entry
 from vpnb.data.dataset import Reader
-from vpnb.data.download import UnavailableError, locked, sha256
+from vpnb.data.download import sha256
 from vpnb.errors import InputError
-from vpnb.files import atomic, cache_folder
+from vpnb.files import atomic, cache_folder, check_room, locked
 
 SIZE = 64
 BLOCK = 15_000  # rows, where a file's chunks do not decide it
@@ -42,7 +41,7 @@ def reader(entry: Entry, path: Path) -> Reader:
     if not whole():
         with locked(cache):
             if not whole():
-                _check_room(cache.parent, length * row_bytes)
+                check_room(length * row_bytes, "Unpacking the official file takes")
                 _unpack(entry, path, cache, length)
 
     def read(rows: NDArray[np.int64]) -> NDArray[np.uint8]:
@@ -54,14 +53,6 @@ def reader(entry: Entry, path: Path) -> Reader:
         return (255 * np.unpackbits(pixels) if entry.binary else pixels).reshape(-1, *shape)
 
     return read
-
-
-def _check_room(folder: Path, needed: int) -> None:
-    if (free := shutil.disk_usage(folder).free) < needed:
-        raise UnavailableError(
-            f"Unpacking the official file takes {needed / 1e9:.1f} GB, and {folder} has "
-            f"{free / 1e9:.1f} GB free. Make room, or set VPNB_CACHE to a larger disk."
-        )
 
 
 def _unpack(entry: Entry, path: Path, cache: Path, length: int) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -23,7 +22,7 @@ from vpnb.data.decode import on_white, read_picture, square
 from vpnb.data.kinds import explained, kind_of
 from vpnb.data.members import NOTES, Member
 from vpnb.errors import InputError
-from vpnb.files import write_bytes
+from vpnb.files import check_room, write_bytes
 
 # A file with such a name is reported if it cannot be read. Any other is tried, and passed over.
 PICTURE = re.compile(
@@ -55,7 +54,8 @@ def decoded(path: Path, size: int, layout: Layout) -> Cache:
 
         def fill(folder: Path) -> None:
             with _items(path, kind, size, layout, folder) as (items, known):
-                _check_room(folder, 3 * size**2 * (known or count))
+                needed = 3 * size**2 * (known or count)
+                check_room(needed, "The decoded pictures take", ", or lower size")
                 length, skipped = store(items, known or count or None, size, folder)
             if not length:
                 raise InputError(_nothing(path, folder, skipped, layout))
@@ -123,14 +123,6 @@ def _pixels(member: Member, size: int, layout: Layout) -> NDArray[np.uint8] | st
     except Exception as error:  # Pillow's decoders raise errors of many kinds
         return str(error) or type(error).__name__
     return fault if PICTURE.search(member.name) else None
-
-
-def _check_room(folder: Path, needed: int) -> None:
-    if (free := shutil.disk_usage(folder).free) < needed:
-        raise InputError(
-            f"The decoded pictures take {needed / 1e9:.1f} GB, and {folder.parent} has "
-            f"{free / 1e9:.1f} GB free. Make room, set VPNB_CACHE to a larger disk, or lower size."
-        )
 
 
 def _faults(folder: Path, count: int) -> str:

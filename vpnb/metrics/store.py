@@ -2,7 +2,6 @@
 
 import io
 import math
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,8 +16,7 @@ from torch.nn import functional as F
 
 from vpnb import progress
 from vpnb.data.dataset import resize
-from vpnb.errors import InputError
-from vpnb.files import cache_folder, writing
+from vpnb.files import cache_folder, check_room, writing
 from vpnb.metrics.pairs import Pairs
 
 MEMORY = 2**29  # bytes
@@ -80,9 +78,5 @@ def _open(size: int) -> IO[bytes]:
     folder = cache_folder()
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        if (free := shutil.disk_usage(folder).free) < size:
-            raise InputError(
-                f"The pairs need {size / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f} GB "
-                "free. Set VPNB_CACHE to a larger disk, or lower pairs or size."
-            )
+        check_room(size, "The pairs need", ", or lower pairs or size")
         return tempfile.TemporaryFile(dir=folder)

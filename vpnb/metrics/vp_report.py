@@ -1,8 +1,8 @@
 """The record of a VP score, and how it reads in a terminal and in a notebook."""
 
-import re
 from dataclasses import dataclass
 
+from vpnb.formats import Table
 from vpnb.metrics.protocols import describe
 from vpnb.metrics.score import Score
 
@@ -38,10 +38,8 @@ class VPScore(Score):
         return "\n".join(lines)
 
     def _repr_markdown_(self) -> str:
-        (name, value, note), *rows = self._rows()
-        lines = [f"| {name} | {value} | {note} |", "|:--|--:|:--|"]
-        escaped = [[re.sub(r"([\\`*_<|$\[])", r"\\\1", cell) for cell in row] for row in rows]
-        return "\n".join([*lines, *(f"| {' | '.join(row)} |" for row in escaped)])
+        header, *rows = map(list, self._rows())
+        return Table(header, rows).markdown()
 
     def _details(self) -> str:
         return (

@@ -11,12 +11,12 @@ from PIL import Image
 
 from vpnb import progress
 from vpnb.files import write_bytes
+from vpnb.formats import Table
 from vpnb.plots.pictures import png
 from vpnb.runs import values
 from vpnb.runs.parameters import gather
 from vpnb.runs.places import brief, locate, runs_folder
 from vpnb.tables.records import read_runs
-from vpnb.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import numpy as np
 from IPython.display import DisplayHandle, Image, Markdown
 
 from vpnb.data.dataset import Dataset
+from vpnb.formats import Table
 from vpnb.plots.curves import curves
 from vpnb.plots.pictures import contact_sheet, png, with_caption
 from vpnb.runs.config import Config
 from vpnb.runs.folder import SAMPLES, Log
-from vpnb.tables.table import Table
 
 REDRAW_SECONDS = 30
 BESIDE = ("held_out", "chance", "ceiling")  # the VP score

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from vpnb.formats import Table
 from vpnb.tables.scores import DATASETS, MODELS, TITLES, groups
-from vpnb.tables.table import Table
 
 SETTING = ["dataset", "budget", "source", "latents"]
 HEADER = ["Seeds", "Difference", "Spread", "Their ratio", "95% interval", "The claim"]

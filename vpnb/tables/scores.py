@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from vpnb.formats import Table
 from vpnb.runs.recipes import ETAS, GANS
 from vpnb.tables import paper
 from vpnb.tables.records import GROUP
-from vpnb.tables.table import Table
 
 DATASETS = {"dsprites": "dSprites", "3dshapes": "3D Shapes"}
 MODELS = {

@@ -23,7 +23,10 @@ class Table:
     caption: str = ""
 
     def markdown(self) -> str:
-        rows = [[re.sub(r"([\\`*<|$\[])", r"\\\1", str(cell)) for cell in row] for row in self.rows]
+        rows = [
+            [re.sub(r"([\\`*<|$\[]|\b_|_\b)", r"\\\1", str(cell)) for cell in row]
+            for row in self.rows
+        ]
         lines = [self.header, [":--"] * len(self.header), *rows]
         return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{self.caption}\n"
 
