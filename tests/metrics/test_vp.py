@@ -141,7 +141,7 @@ def test_pairs_on_the_disk_score_the_same_and_leave_nothing(lamps, monkeypatch, 
     assert not list((tmp_path / "cache").iterdir())
     usage = shutil.disk_usage(tmp_path)._replace(free=10)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    with pytest.raises(InputError, match="Set VPNB_CACHE to a larger disk"):
+    with pytest.raises(InputError, match="set VPNB_CACHE to a larger disk, or lower pairs"):
         vp_score(lamps, 4, **TINY)
 
 

@@ -144,11 +144,18 @@ def test_a_collapsed_run_says_so_wherever_it_is_shown(tiny, monkeypatch, capfd):
         assert "FAILED RUN, collapsed" in text
 
 
+def test_the_flat_gan_refuses_latents_in_several_layers(tiny):
+    with pytest.raises(InputError, match="vpgan_flat has its latents in one layer"):
+        tiny(model="vpgan_flat", layers="U8 M2:8 U8 M3:8")
+
+
 @pytest.mark.parametrize("model", GANS)
 def test_a_gan_fills_the_same_run_folder(tiny, model):
-    run = load_run(train(tiny(model=model, metrics=None, layers="U8 M2:8 N8 U8 M3:8")).path)
+    one = model == "vpgan_flat"
+    layers, split = ("U8 M5:8 N8 U8", [5]) if one else ("U8 M2:8 N8 U8 M3:8", [2, 3])
+    run = load_run(train(tiny(model=model, metrics=None, layers=layers)).path)
     assert list(run.scores) == ["vp", "factorvae", "mig"]
-    assert json.loads((run.path / "config.json").read_text())["latent_split"] == [2, 3]
+    assert json.loads((run.path / "config.json").read_text())["latent_split"] == split
     for name in ("samples.png", "curves.png", "reconstructions.png", "traversals.gif"):
         with Image.open(run.path / name) as picture:
             assert picture.width > 250

@@ -139,5 +139,5 @@ def _artefacts(image: NDArray[np.uint8], original: JpegImageFile) -> NDArray[np.
     """JPEG makes equal halves differ, which would hide dead latents. Measure it on x₁ beside x₁."""
     buffer, twice = io.BytesIO(), Image.fromarray(np.hstack([image, image])).convert(original.mode)
     twice.save(buffer, "jpeg", qtables=original.quantization, subsampling=get_sampling(original))
-    left, right = np.hsplit(np.array(Image.open(buffer), np.float32), 2)
+    left, right = np.hsplit(np.array(on_white(Image.open(buffer)), np.float32), 2)
     return np.square(left - right).mean(2)
