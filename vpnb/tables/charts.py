@@ -59,7 +59,8 @@ def _name(run: pd.Series) -> str:
 
 
 def _panels(count: int) -> tuple[Figure, list[Axes]]:
-    rows, columns = math.ceil(count / 3) or 1, min(count, 3) or 1
+    rows = math.ceil(count / 3) or 1
+    columns = math.ceil(count / rows) or 1
     figure = Figure(figsize=(4.2 * columns, 3.8 * rows), dpi=100, layout="constrained")
     panels = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for axes in panels:
