@@ -1,5 +1,6 @@
 """The parameters of tables.ipynb, and where what it shows is saved."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +29,7 @@ class Job:
     def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
         given = gather(namespace, ("records", "out"))
         records, out = (locate(values.path(name, given[name])) for name in ("records", "out"))
-        checking = given.get("budget") == "smoke"  # under nbval, which must leave the project alone
+        checking = os.environ.get("VPNB_BUDGET") == "smoke"  # nbval must leave the project alone
         return cls(
             read_runs(records, locate("params")), runs_folder() / "tables" if checking else out
         )

@@ -15,14 +15,14 @@ def gather(
 ) -> dict[str, Any]:
     """The values of the known names in a notebook's `globals()`; any other injected is refused.
 
-    nbval cannot pass parameters, so VPNB_BUDGET stands in for the parameter `budget`, unless that
-    was passed.
+    nbval cannot pass parameters, so VPNB_BUDGET stands in for the parameter `budget`, where the
+    notebook has it and it was not passed.
     """
     cells = [cell for cell in namespace.get("In", []) if cell.startswith(INJECTED)]
     injected = assigned(cells[-1]) if cells else []
     check_parameters(injected, known)
     values = {name: namespace[name] for name in known if name in namespace}
-    if budget not in injected and (level := os.environ.get("VPNB_BUDGET")):
+    if budget in known and budget not in injected and (level := os.environ.get("VPNB_BUDGET")):
         values[budget] = level
     return values
 
