@@ -5,7 +5,6 @@ The result is saved in figures/benchmarks/. docs/own-data.md explains it.
 
 import io
 import os
-import statistics
 import tempfile
 import time
 import tracemalloc
@@ -23,7 +22,7 @@ from vpnb.files import write_json
 from vpnb.runs.build import build_trainer
 
 RESULT = Path(__file__).parent.parent / "figures/benchmarks/data.json"
-COUNTS, SIZE, CPU = (20_000, 200_000), 32, torch.device("cpu")
+COUNTS, SIZE, STEPS, CPU = (20_000, 200_000), 32, 5000, torch.device("cpu")
 
 
 def write_folder(folder: Path, count: int) -> None:
@@ -55,17 +54,18 @@ def decoding(folder: Path) -> dict[str, float]:
 
 
 def loading(folder: Path, model: str) -> dict[str, float]:
-    """Medians over 100 steps of the quick recipe."""
+    """Means over the quick recipe's first steps. The earliest may wait for the disk."""
     config, data = vpnb.Config(dataset=folder, model=model), vpnb.load_dataset(folder, size=SIZE)
     trainer, rng, times = build_trainer(config, data, CPU), torch.Generator(), []
-    for step, rows in enumerate(torch.randint(len(data), (100, config.batch_size)).numpy()):
+    for step, rows in enumerate(torch.randint(len(data), (STEPS, config.batch_size)).numpy()):
         start = time.perf_counter()
         images = data.images(rows)
         loaded = time.perf_counter()
         trainer.update(images, trainer.prepare(step), rng)
         times.append((loaded - start, time.perf_counter() - start))
-    load, whole = map(statistics.median, zip(*times, strict=True))
-    return {"load_ms": 1000 * load, "step_ms": 1000 * whole, "share": load / whole}
+    (load, whole), early = 1000 * np.mean(times, axis=0), np.mean(times[:100], axis=0)
+    shares = {"share": load / whole, "share_of_the_first_100": early[0] / early[1]}
+    return {"load_ms": load, "step_ms": whole} | shares
 
 
 def main(scratch: Path) -> dict[str, Any]:
