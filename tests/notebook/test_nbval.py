@@ -25,4 +25,6 @@ def test_committed_notebooks_are_executed_and_small(root):
         notebook = nbformat.read(path, 4)
         assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
         assert "widgets" not in notebook.metadata
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        assert "stderr" not in [output.get("name") for output in outputs]  # warnings name paths
         assert path.stat().st_size < 2**20

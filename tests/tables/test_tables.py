@@ -113,6 +113,13 @@ def test_an_effect_has_welchs_interval():
     assert claims.effect(high, low[:1])[-1] == "too few seeds"
 
 
+@pytest.mark.filterwarnings("error")
+def test_seeds_that_all_score_the_same_give_an_interval_and_no_warning():
+    # The standard error is 10/√3, and t's quantile at two degrees of freedom is 4.303.
+    cells = claims.effect(pd.Series([0.6, 0.7, 0.8]), pd.Series([0.5932] * 3))
+    assert cells[-2:] == ["−14.2 to +35.5", "not shown"]
+
+
 @pytest.mark.parametrize("leader", ["cascade_vae", "beta_vae"])
 def test_a_small_eta_separates_better_whichever_model_leads(leader):
     for model in ("cascade_vae", "beta_vae"):

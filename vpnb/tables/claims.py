@@ -4,6 +4,7 @@ Models are compared only where the data, budget, recipe, protocols and number of
 difference counts if Welch's 95% interval leaves out zero, and a rank correlation if p < 0.05.
 """
 
+import warnings
 from collections.abc import Iterator
 from itertools import product
 
@@ -90,7 +91,9 @@ def effect(one: pd.Series, other: pd.Series) -> list[str]:
     spread = np.sqrt(np.average([one.var(), other.var()], weights=np.subtract(counts, 1)))
     if not spread:
         return [*cells, "0.0", "", "", _verdict(gap, gap != 0)]
-    low, high = stats.ttest_ind(one, other, equal_var=False).confidence_interval()
+    with warnings.catch_warnings():  # seeds at one ceiling score the same, which SciPy distrusts
+        warnings.filterwarnings("ignore", "Precision loss", RuntimeWarning)
+        low, high = stats.ttest_ind(one, other, equal_var=False).confidence_interval()
     cells += [f"{spread:.1f}", _signed(gap / spread), f"{_signed(low)} to {_signed(high)}"]
     return [*cells, _verdict(gap, low * high > 0)]
 
