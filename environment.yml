@@ -5,7 +5,9 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - beautifulsoup4>=4.12
   - click>=8.1
+  - cloudpickle>=3.0
   - filelock>=3.13
   - h5py>=3.10
   - ipywidgets>=8.1

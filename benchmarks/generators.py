@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 import vpnb
-from vpnb.pipeline import fit, open_data
+from vpnb.runs.train import fit, open_data
 from vpnb.variation import Generator
 
 LATENTS = 6

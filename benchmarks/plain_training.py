@@ -15,8 +15,8 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vpnb.models.gan_trainer import GANTrainer
-from vpnb.models.vae_trainer import VAETrainer
+from vpnb.models.gan.trainer import GANTrainer
+from vpnb.models.vae.trainer import VAETrainer
 from vpnb.nn import critics, style
 
 

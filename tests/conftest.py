@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -100,3 +101,39 @@ def tiny(tmp_path):
         return vpnb.Config(**small | short | {"out": tmp_path / "run"} | changes)
 
     return make
+
+
+MY_MODELS = """import torch
+from torch import nn
+
+
+class MyVAE(nn.Module):
+    def __init__(self, image_shape, latent_dim=3, beta=4.0):
+        super().__init__()
+        self.latent_dim, self.beta, self.shape = latent_dim, beta, image_shape
+        pixels = torch.Size(image_shape).numel()
+        self.encoder = nn.Sequential(nn.Flatten(), nn.Linear(pixels, 2 * latent_dim))
+        self.decoder, self.spare = nn.Linear(latent_dim, pixels), nn.Linear(1, 1)
+
+    def loss(self, images, progress):
+        mean, log_variance = self.encoder(images).chunk(2, dim=1)
+        z = mean + (log_variance / 2).tanh().exp() * torch.randn_like(mean)
+        kl = mean.square().sum(1) / 2
+        error = (self.generate(z) - images).square().sum((1, 2, 3))
+        return {"loss": (error + self.beta * kl).mean(), "kl": kl.mean(), "done": progress}
+
+    def generate(self, z):
+        return self.decoder(z).sigmoid().view(-1, *self.shape)
+
+    def encode(self, images):
+        return self.encoder(images)[:, : self.latent_dim]
+"""
+
+
+@pytest.fixture
+def my_models(tmp_path, monkeypatch):
+    """A user's file in the working folder, with a model that uses the global random numbers."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # tests edit it within the same second
+    (path := tmp_path / "my_models.py").write_text(MY_MODELS)
+    yield path
+    sys.modules.pop("my_models", None)

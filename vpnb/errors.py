@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
+MOST = 10_000_000  # of pairs, points and the like; more would fill the memory before any error
+
 
 class VpnbError(Exception):
     """A failure whose message says all there is to say."""
@@ -20,6 +22,10 @@ class InputError(VpnbError, ValueError):
 
 class UnavailableError(InputError):
     """What is asked for cannot be had on this machine: an official file, or room for a cache."""
+
+
+class DamagedError(InputError):
+    """A file that vpnb wrote can no longer be read."""
 
 
 class TrainingError(VpnbError, RuntimeError):
@@ -46,13 +52,19 @@ def check_names(kind: str, given: Iterable[str], known: Collection[str]) -> None
             raise unknown(kind, name, known)
 
 
-def check_count(name: str, value: object, least: int = 1) -> None:
+def check_count(name: str, value: object, least: int = 1, most: int = MOST) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if int(value) > most:
+        raise InputError(f"{name} is {int(value):,}, and the limit is {most:,}.")
+
+
+def check_seed(seed: object) -> None:
+    check_count("seed", seed, least=0, most=2**128)
 
 
 def subset(name: str, given: Any, count: int, least: int = 1) -> list[int]:
-    """At least `least` different numbers below `count`, in order. None is all of them."""
+    """The given numbers, sorted. They must differ and lie below `count`. None stands for all."""
     if given is None:
         return list(range(count))
     chosen = given.tolist() if hasattr(given, "tolist") else given

@@ -1,5 +1,6 @@
 """Reading, and atomic writes: a reader or a killed process sees the old file or the new one."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -8,12 +9,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from vpnb.errors import InputError, UnavailableError
+from vpnb.errors import DamagedError, InputError, UnavailableError
 
-PARTIAL = ".partial"
+PARTIAL, LOCK = ".partial", ".lock"
 
 
 def cache_folder() -> Path:
@@ -33,7 +34,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def check_room(needed: int, what: str, remedy: str = "") -> None:
-    """That the cache's disk has so many bytes free."""
+    """Raise an error unless the cache's disk has `needed` bytes free."""
     if (free := shutil.disk_usage(cache_folder()).free) < needed:
         raise UnavailableError(
             f"{what} {needed / 1e9:.1f} GB, and {cache_folder()} has {free / 1e9:.1f} GB free. "
@@ -47,6 +48,19 @@ def locked(path: Path) -> Iterator[None]:
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(f"{path}.lock").acquire()
+    with lock:
+        yield
+
+
+@contextmanager
+def sole_writer(folder: Path, remedy: str) -> Iterator[None]:
+    """Lock a folder, or refuse. The system frees the lock when its process dies."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / LOCK).acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"Another process is writing {folder}. {remedy}") from None
     with lock:
         yield
 
@@ -81,27 +95,34 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
     write_bytes(path, (json.dumps(content, indent=2) + "\n").encode())
 
 
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def read_text(path: Path) -> str:
     """A file that a person wrote, in UTF-8, UTF-16 or Windows-1252."""
+    from bs4 import UnicodeDammit
+
     try:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    try:
-        text = content.decode(json.detect_encoding(content))  # by its byte-order mark, else UTF-8
-    except UnicodeError:
-        text = content.decode("cp1252", "replace")
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
-        raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
+        raise InputError(
+            f"{path} is not a text file. Save it as UTF-8; from a spreadsheet, as CSV."
+        )
     return text
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    remedy = "Restore it, or move its folder away to start again."
     try:
         content = json.loads(path.read_bytes())  # as bytes, so that a byte-order mark is understood
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}. {remedy}") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise DamagedError(f"{path} is damaged ({error}).") from error
     if not isinstance(content, dict):
-        raise InputError(f"{path} does not hold a JSON object. {remedy}")
+        raise DamagedError(f"{path} is damaged (it does not hold a JSON object).")
     return content

@@ -1,5 +1,6 @@
 """What the processes of one run agree on. A lone process has nothing to exchange."""
 
+import hashlib
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
@@ -9,6 +10,7 @@ from torch import Tensor
 from torch import distributed as dist
 
 PATIENCE = timedelta(hours=1)  # the others wait while the leader downloads and decodes
+STEP_PATIENCE = timedelta(minutes=10)
 
 _place = [0, 1]  # a group that the user's own program has joined is not ours
 
@@ -25,9 +27,34 @@ def join(**options: Any) -> None:
     _place[:] = dist.get_rank(), dist.get_world_size()
 
 
+def hurry() -> None:
+    """From here on the processes take steps together, so one that is long silent has died."""
+    if place()[1] > 1:
+        dist.distributed_c10d._set_pg_timeout(STEP_PATIENCE)
+
+
 def leave() -> None:
     _place[:] = 0, 1
     dist.destroy_process_group()
+
+
+def abandon() -> None:
+    """Leave after an error. NCCL's orderly way out would wait for a process that may be dead."""
+    if "nccl" in dist.get_backend_config():
+        _place[:] = 0, 1
+        dist.distributed_c10d._abort_process_group()
+    else:
+        leave()
+
+
+def agree(value: object) -> bool:
+    """Whether every process has this same value."""
+    if place()[1] == 1:
+        return True
+    digest = torch.tensor([*hashlib.sha256(repr(value).encode()).digest()])
+    every = [torch.empty_like(digest) for _ in range(place()[1])]
+    dist.all_gather(every, digest)
+    return all(torch.equal(digest, other) for other in every)
 
 
 def average(tensors: Iterable[Tensor | None]) -> None:

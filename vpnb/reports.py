@@ -1,21 +1,16 @@
-"""What `vpnb score` and score.ipynb share: opening a run folder, and saving a report."""
+"""What `vpnb score` and score.ipynb share: the parameters of a report, and saving it."""
 
 import json
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+from vpnb import progress, values
 from vpnb.files import write_bytes, writing
-from vpnb.metrics.pair_folder import LABELS
+from vpnb.metrics.protocols import PROTOCOLS
 from vpnb.metrics.vp_report import VPScore
-from vpnb.runs.folder import CONFIG
-from vpnb.runs.run import Run, load_run
-
-
-def open_run(folder: Path, device: str) -> Run | None:
-    """The run in a folder, unless it is a pair folder."""
-    is_run = (folder / CONFIG).exists() and not (folder / LABELS).exists()
-    return load_run(folder, device=device) if is_run else None
+from vpnb.places import brief
 
 
 def as_json(scores: list[VPScore]) -> str:
@@ -40,3 +35,28 @@ def save(scores: list[VPScore], folder: Path) -> None:
     for score in scores:
         suffix = f"-{score.protocol['eta']:g}" if len(scores) > 1 else ""
         write_bytes(folder / f"confusion{suffix}.png", png(plot_confusion(score)))
+
+
+def announce(scores: list[VPScore], folder: Path | None) -> None:
+    """Tell the terminal, and save the report if a folder was named for it."""
+    progress.say("\n\n".join(map(str, scores)))
+    if folder:
+        save(scores, folder)
+        progress.say(f"Saved in {brief(folder)}")
+
+
+def _etas(name: str, value: Any) -> list[float]:
+    etas = values.number_or_path(name, value)
+    return [*etas] if isinstance(etas, tuple) else [etas]
+
+
+CHECKS: dict[str, values.Check] = {
+    "folder": values.place,
+    "model": lambda _, given: given,  # load_run checks it
+    "protocol": values.one_of(PROTOCOLS),
+    "eta": _etas,
+    "seed": values.seed,
+    "device": values.device,
+    "out": lambda name, value: prepare(values.place(name, value)),
+    "demonstrate": values.flag,
+}

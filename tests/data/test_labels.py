@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from vpnb import InputError, load_dataset
+from vpnb.data import table
 from vpnb.data.labels import read_labels
 
 NAMES = ["a/1.png", "a/café 2.png", "b/3.JPG"]
@@ -13,7 +14,7 @@ PLAIN = "file,size,kind\na/1.png,1.5,hat\na/café 2.png,,bag\nb/3.JPG,-2,hat\n"
 
 def read(content, names=NAMES):
     Path("l.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_labels(Path("l.csv"), names)
+    return read_labels(Path("l.csv"), names).columns
 
 
 @pytest.mark.parametrize(
@@ -54,6 +55,9 @@ def test_a_table_may_lack_its_header_and_some_pictures(capfd):
         ('file,x\na/1.png,"big\nb/1.png,small', "quote that is not closed"),
         ("file,x\na/1.png,9 cm\nb/1.png,10 cm", "line 2: '9 cm' is in a column of numbers"),
         ('file,x\na/1.png,950\nb/1.png,"1,200"', "line 3: '1,200'"),
+        ("file;x\na/1.png;1.200\nb/1.png;2.300", "line 2: '1.200'"),
+        ("file,x\na/1.png,950\nb/1.png,1.200", "line 3: '1.200'"),
+        ("file,x,y\na/1.png,,NA\nb/1.png,,", "has no value for any"),
         ("one,two\na/1.png,b/1.png\nb/1.png,a/1.png", "both name pictures"),
         (b"PK\x03\x04\0\0\x08", "not a text file"),
     ],
@@ -92,3 +96,36 @@ def test_labels_are_found_among_the_pictures_or_given(photos):
         np.testing.assert_equal(data.labels, {"n": [4, 7]})
     with pytest.raises(InputError, match="no file at"):
         load_dataset(folder, labels="gone.csv")
+
+
+def test_three_decimals_throughout_are_decimals_and_an_empty_column_is_left_out(capfd):
+    found = read('file,x,"un\nfilled"\n1.png,1.250,\n3.JPG,2.500,')
+    np.testing.assert_equal(found, {"x": [1.25, np.nan, 2.5]})
+    assert "no value under un filled" in capfd.readouterr().err
+
+
+def test_matching_takes_a_few_steps_a_row_however_often_names_repeat(monkeypatch):
+    calls, parts = [], table._parts
+    monkeypatch.setattr(table, "_parts", lambda name: calls.append(1) or parts(name))
+    names = [f"scene{i}/frame.png" for i in range(1000)]
+    found = read("file,n\n" + "".join(f"{name},{i}\n" for i, name in enumerate(names)), names)
+    assert found["n"].tolist() == [*range(1000)]
+    assert len(calls) < 20 * len(names)
+
+
+def test_class_folders_and_a_metadata_file_are_labels(photos):
+    for name in ("train/cat", "train/dog", "test/dog"):
+        photos(2, f"pets/{name}")
+    assert load_dataset("./pets").labels["class"].tolist() == [1, 1, 0, 0, 1, 1]
+    Path("pets/metadata.csv").write_text("file_name,age\ntest/dog/000.png,3\ntrain/cat/001.png,4")
+    np.testing.assert_equal(
+        load_dataset("./pets").labels["age"], [3, np.nan, np.nan, 4, np.nan, np.nan]
+    )
+    Path("pets/metadata.csv").write_text("camera,year\nmine,2020")
+    assert [*load_dataset("./pets").labels] == ["class"]
+
+
+def test_many_numbers_are_a_measurement_and_many_words_are_classes(photos):
+    rows = "".join(f"{i:03}.png,{i / 7},kind{i},{i % 3}\n" for i in range(60))
+    (photos(60) / "labels.csv").write_text("file,size,kind,group\n" + rows)
+    assert load_dataset("./photos").continuous == {"size"}

@@ -50,7 +50,7 @@ def test_labels_stay_with_their_faces_when_one_is_unreadable(celeba, capfd):
     Image.new("RGB", (409, 687)).save(celeba() / "celeba/img_align_celeba/000002.png")
     assert load_dataset("celeba").landmarks["nose_x"].tolist() == [89, 91, 92, 93, 94]
     said = capfd.readouterr().err
-    assert "not an aligned 178 × 218" in said
+    assert "nor an aligned 178 × 218" in said
     assert "5 pictures, of the 202,599" in said
 
 
@@ -62,6 +62,36 @@ def test_celeba_says_what_is_missing_or_damaged(celeba):
     (home / "celeba/list_attr_celeba.txt").write_text("<html lang=en>\n<p>Quota exceeded</p>")
     with pytest.raises(InputError, match="not CelebA's table"):
         load_dataset("celeba")
+
+
+@pytest.mark.parametrize(("frame", "side"), [((89, 109), 64), ((356, 436), 256), ((64, 78), 46)])
+@pytest.mark.parametrize("images", ["celeba/img_align_celeba", "celeba", "celeba/celebA"])
+def test_any_part_of_celeba_at_any_size_gets_the_papers_crop(celeba, frame, side, images):
+    home = celeba(images, count=9)
+    (home / "celeba/list_landmarks_align_celeba.txt").unlink()
+    table = home / "celeba/list_attr_celeba.txt"
+    table.write_text(table.read_text().replace("9", "202599", 1))
+    for path in (home / images).glob("*.png"):
+        Image.open(path).resize(frame, Image.Resampling.NEAREST).save(path)
+        if path.stem not in ("000002", "000003", "000007"):
+            path.unlink()
+    for name in ("celeba", home / images):
+        data = load_dataset(name, size=side)
+        assert f"(3 CelebA faces of {side} px)" in str(data)
+        assert (255 * data.images(2)[0, :, 1:-1, 1:-1]).round().unique().tolist() == [50, 60, 100]
+        assert data.labels["Male"].tolist() == [-1, 1, 1]
+        assert "azimuth" not in data.labels
+
+
+def test_square_faces_are_taken_as_they_are_and_missing_rows_are_mentioned(celeba, capfd):
+    folder = celeba(count=2) / "celeba/img_align_celeba"
+    for number in (1, 2, 3):
+        Image.new("RGB", (40, 40), "magenta").save(folder / f"{number:06}.png")
+    for _ in range(2):
+        data, said = load_dataset("celeba", size=40), capfd.readouterr().err
+        assert "In 3 of 3 pictures, the face is square already" in said
+        assert "has no row for 1 of the 3 faces" in said
+    assert data.images(0)[0, :, 0, 0].tolist() == [1, 0, 1]
 
 
 @pytest.fixture

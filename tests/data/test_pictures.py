@@ -243,8 +243,8 @@ def test_a_kill_while_decoding_leaves_nothing_behind(photos, tmp_path):
     folder = photos(40)
     script = (
         "import os, sys, vpnb.data.pictures as p, pathlib\n"
-        "read = p.read_picture\n"
-        "p.read_picture = lambda f, s: os.kill(os.getpid(), 9) if '030' in f.name else read(f, s)\n"
+        "read, pid = p.read_picture, os.getpid()\n"
+        "p.read_picture = lambda f, *a: os.kill(pid, 9) if '030' in f.name else read(f, *a)\n"
         "p.decoded(pathlib.Path(sys.argv[1]), 8, p.Layout())"
     )
     assert subprocess.run([sys.executable, "-c", script, folder]).returncode == -9

@@ -63,8 +63,9 @@ def test_a_slider_changes_the_picture_and_the_strip_sweeps_it():
     before = model.calls
     sliders[1].value = 1
     assert (model.calls - before, model.training) == (1, True)
-    (fold,) = find(view, ui.Accordion)
-    assert (find(fold, ui.FloatSlider), fold.selected_index) == ([sliders[3]], None)
+    (pages,) = find(view, ui.Stack)
+    assert (find(pages.children[1], ui.FloatSlider), pages.selected_index) == ([sliders[3]], 0)
+    assert "dead" in sliders[3].description
 
 
 def test_random_play_and_reset():
@@ -73,7 +74,11 @@ def test_random_play_and_reset():
     press(view, "Random")
     drawn = [slider.value for slider in find(view, ui.FloatSlider)]
     find(view, ui.Play)[0].value = 10
-    assert [slider.value for slider in find(view, ui.FloatSlider)] == [2, *drawn[1:]]
+    first, *rest = (slider.value for slider in find(view, ui.FloatSlider))
+    assert (first != drawn[0], rest) == (True, drawn[1:])
+    find(view, ui.Play)[0].value = 0  # which is what ■ does
+    assert [slider.value for slider in find(view, ui.FloatSlider)] == drawn
+    find(view, ui.FloatSlider)[1].value = 3
     press(view, "Reset")
     assert [slider.value for slider in find(view, ui.FloatSlider)] == drawn != [0] * 4
     assert torch.equal(state, torch.get_rng_state())
@@ -107,14 +112,18 @@ def test_a_run_starts_from_its_data_and_has_a_selector_for_its_category(tiny):
 
 def test_a_name_is_kept_with_the_run_and_stays_text(run):
     view, name = vpnb.explore(run), "<i>é & co"
-    find(view, ui.Dropdown)[0].value = 2
+    find(view, ui.Dropdown, description="Sweep")[0].value = 2
     find(view, ui.Text)[0].value = name
     assert vpnb.load_run(run).names == {2: name}
     labels = [slider.description for slider in find(vpnb.explore(run), ui.FloatSlider)]
     assert sum(html.escape(name) in label for label in labels) == 1
     with vpnb.load_run(run).folder.lock():
         find(view, ui.Text)[0].value = "other"
-    assert "Another process" in words(view)
+    assert "not saved. Another process" in words(view)
+    assert find(view, ui.Text)[0].value == name
+    assert not any("other" in slider.description for slider in find(view, ui.FloatSlider))
+    press(view, "Reset")
+    assert "Another process" not in words(view)
     find(view, ui.Text)[0].value = ""
     assert vpnb.load_run(run).names == {}
 
@@ -128,8 +137,9 @@ def test_exports_overwrite_nothing(run):
 
 
 def test_the_examples_are_small_named_and_grouped_by_level(root):
-    assert sum(path.stat().st_size for path in (root / "examples").rglob("*")) < 5e6
-    view = vpnb.explore(*sorted((root / "examples").iterdir()))
+    for example in (root / "examples").glob("*-*"):
+        assert sum(path.stat().st_size for path in example.iterdir()) < 5e6
+    view = vpnb.explore(*sorted((root / "examples").glob("3dshapes-*")))
     assert len(find(view, ui.FloatSlider)) == 18
     assert "Level 1, at 8 px" in words(view)
     assert "Level 2, at 16 px" in words(view)
@@ -139,8 +149,36 @@ def test_the_examples_are_small_named_and_grouped_by_level(root):
 
 def test_512_latents_come_in_pages():
     view = vpnb.explore(lambda z: z.sigmoid().reshape(-1, 1, 16, 32), latent_dim=512)
-    (pages,) = find(view, ui.Accordion)
-    assert [len(find(page, ui.FloatSlider)) for page in pages.children] == [32] * 16
+    (pages,) = find(view, ui.Stack)
+    assert [len(find(page, ui.FloatSlider)) for page in pages.children] == [20] * 25 + [12]
+    find(view, ui.Dropdown, description="Sweep")[0].value = 100
+    assert "latent 100" in find(pages.children[pages.selected_index], ui.FloatSlider)[0].description
+
+
+def test_three_lines_lead_from_a_generator_to_named_directions():
+    model, options = Tint(), {"value_range": (-1, 1), "directions": [[0, 1, 0, 0], [0.02, 0, 0, 0]]}
+    options["prior"] = lambda n: 1 + torch.rand(n, 4) / 1000
+    score = vpnb.vp_score(model, protocol="smoke", **options)
+    view = vpnb.explore(
+        model, names=["green"], score=score, encoder=lambda x: torch.zeros(1, 4), **options
+    )
+    green, faint = find(view, ui.FloatSlider)
+    assert "green" in green.description
+    assert "faint" in faint.description
+    green.value = 1
+    assert pixels(find(view, ui.Image)[0])[0, 0].tolist() == [159, 191, 159]
+    find(view, ui.Text)[0].value = "tint"
+    assert html.escape("names={0: 'tint'}") in words(view)
+    Image.new("RGB", (8, 8)).save(buffer := io.BytesIO(), "png")
+    upload(view, "a.png", buffer.getvalue())
+    assert pixels(find(view, ui.Image, width="256")[0])[0, 0].tolist() == [128] * 3
+
+
+def test_data_that_has_changed_is_not_shown_as_the_runs(tiny, photos):
+    view = vpnb.explore(vpnb.train(tiny(dataset=photos())))
+    Path("photos/000.png").unlink()
+    press(view, "Data image")
+    assert "The data has changed" in words(view)
 
 
 @pytest.mark.parametrize(

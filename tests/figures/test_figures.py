@@ -11,8 +11,9 @@ from PIL import Image
 from vpnb import InputError
 from vpnb.data.dataset import Dataset
 from vpnb.figures.concepts import PAPER, paper_figures
-from vpnb.figures.drawing import draw_figures
-from vpnb.figures.matching import match
+from vpnb.figures.drawing import find_figures
+from vpnb.naming.evidence import Evidence
+from vpnb.naming.matching import match, name_of
 
 CODES = 4 * torch.rand(1500, 12, generator=torch.Generator().manual_seed(0)) - 2
 ANSWERS = {"smile": 0, "lighting": 1, "gender": 2, "saturation": 4, "azimuth": 5, "brightness": 7}
@@ -36,7 +37,7 @@ class Faces:
         return 20 * (images[:, 0, 0] - 0.5)
 
     def sample_codes(self, count):
-        return CODES[:count]
+        return CODES[:count].clone()
 
 
 def faces():
@@ -71,7 +72,8 @@ def test_the_paper_has_25_figures():
 
 
 def test_each_figure_finds_its_latent():
-    files, _ = draw_figures(Faces(), "vpgan", faces(), Path("out"), {})
+    (figures := find_figures(Faces(), "vpgan", faces(), {})).save(Path("out"))
+    files = figures.files
     assert {found.concept: found.latent for found in files.values()} == ANSWERS
     assert all(found.strength > 0.7 for found in files.values())
     assert Path("out/fig31_VPGAN_hier_smile.pdf").read_bytes().startswith(b"%PDF")
@@ -80,27 +82,27 @@ def test_each_figure_finds_its_latent():
 
 
 def test_one_latent_is_not_passed_off_as_two_things_and_a_choice_wins():
-    files, _ = draw_figures(Faces(), "vpgan_flat", faces(), Path("out"), {"Hair_Colour": 3})
+    files = find_figures(Faces(), "vpgan_flat", faces(), {"Hair_Colour": 3}).files
     found = {own.concept: own for own in files.values()}
     assert found["gender"].latent == 2
     assert "It also follows makeup" in str(found["gender"])
     assert found["makeup"].latent in (6, 10)  # and not those of lighting or elevation
-    assert "weak match" in str(found["makeup"])
+    assert re.search("weak match.*has not learnt makeup", str(found["makeup"]))
     assert re.search(
         r"Latent 2 matches better .0.7\d., but stands for gender", str(found["makeup"])
     )
-    assert str(found["hair colour"]).startswith("Latent 3, chosen in the parameters; weak match")
+    assert str(found["hair colour"]).startswith("Latent 3, chosen in the parameters, by eye; weak")
 
 
 def test_an_idle_latent_is_no_match_however_well_its_noise_follows():
     z = CODES[:, :2].numpy()
-    (found,) = match(np.c_[0.01 * z[:, 0], z.sum(1)], {"a": z[:, 0]}, ["a"], {})
+    (found,) = match(Evidence.of(np.c_[0.01 * z[:, 0], z.sum(1)], {"a": z[:, 0]}, {}), 2, ["a"], {})
     assert found.latent == 1
 
 
 def test_a_concept_without_a_latent_or_labels_says_so():
     z = CODES[:, :1].numpy()
-    found = match(z, {"a": z[:, 0], "b": z[:, 0] > 0}, ["a", "b", "c"], {})
+    found = match(Evidence.of(z, {"a": z[:, 0], "b": z[:, 0] > 0}, {}), 1, ["a", "b", "c"], {})
     assert [own.latent for own in found] == [0, None, None]
     assert [*map(str, found[1:])] == ["No latent is left for b.", "No labels measure c."]
 
@@ -115,4 +117,27 @@ def test_a_concept_without_a_latent_or_labels_says_so():
 )
 def test_a_mistaken_choice_gets_its_cause(choices, cause):
     with pytest.raises(InputError, match=cause):
-        draw_figures(Faces(), "vpgan", faces(), Path("out"), choices)
+        find_figures(Faces(), "vpgan", faces(), choices)
+
+
+def test_any_model_gets_figures_which_start_from_the_middle_of_its_prior():
+    figures = find_figures(Faces(), "MyVAE", faces(), {})
+    assert figures.files["MyVAE_smile"].latent == ANSWERS["smile"]
+    torch.testing.assert_close(figures.overview(4).starts, 0.4 * CODES[:4])
+    assert "non-commercial" in figures.small_print
+
+
+@pytest.mark.parametrize(
+    ("labels", "pixels", "name"),
+    [
+        ({"age": 0.36}, {"brightness": 0.8}, "brightness"),
+        ({"age": 0.36}, {"brightness": 0.4}, None),
+        ({"age": 0.55}, {"brightness": 0.9}, "brightness"),
+        ({"redness": 0.9}, {"brightness": 0.95}, "redness"),
+        ({"scale": 0.62, "shape": 0.58}, {}, None),
+        ({"scale": 0.9, "shape": 0.58}, {}, "scale"),
+    ],
+)
+def test_a_name_needs_a_strong_match_and_a_clear_lead(labels, pixels, name):
+    evidence = Evidence(*({k: np.array([v]) for k, v in own.items()} for own in (labels, pixels)))
+    assert name_of(0, evidence) == name

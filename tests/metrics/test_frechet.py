@@ -64,7 +64,7 @@ def test_a_darker_copy_of_the_data_is_as_far_as_its_features_say(data):
     ("options", "cause"),
     [
         ({"prior": None}, "trained with"),
-        ({"features": "inception"}, "no Inception network"),
+        ({"features": "vgg"}, "Choose from: dinov2, inception"),
         ({"features": lambda x: x.mean()}, "finite vectors"),
         ({"samples": 10**7}, "at least 10,000,000 images"),
         ({}, "Cannot load nowhere"),

@@ -52,7 +52,8 @@ def test_twin_latents_halve_the_score_and_are_confused_with_each_other(lamps):
 def test_the_best_epoch_flatters_noise_and_the_held_out_one_does_not():
     rng = torch.Generator().manual_seed(0)
     options = {"pairs": 140, "eta": 0.2, "epochs": 25, "repeats": 6, "lr": 0.05, "batch_size": 7}
-    score = vp_score(lambda z: torch.rand(len(z), 1, 8, 8, generator=rng), 2, **options)
+    with pytest.warns(UserWarning, match="two images for one code"):
+        score = vp_score(lambda z: torch.rand(len(z), 1, 8, 8, generator=rng), 2, **options)
     assert score.value > max(0.5, score.held_out + 0.02)
     assert score.held_out == pytest.approx(0.5, abs=0.04)
     assert (score.value, score.std) == (np.mean(score.values), np.std(score.values))
@@ -62,7 +63,7 @@ def test_the_best_epoch_flatters_noise_and_the_held_out_one_does_not():
 def test_several_etas_give_what_each_gives_alone_from_one_set_of_pairs(lamps):
     calls = []
     scores = vp_score(lambda z: calls.append(len(z)) or lamps(z), 4, eta=[0.1, 0.9], **TINY)
-    assert sum(calls) == 400
+    assert sum(calls) == 400 + 2 * 32  # and one batch twice, to notice noise
     assert scores == {eta: vp_score(lamps, 4, eta=eta, **TINY) for eta in (0.1, 0.9)}
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from vpnb import load_dataset
-from vpnb.models.correlation import BatchMixture, DensityRatio
+from vpnb.models.vae.correlation import BatchMixture, DensityRatio
 from vpnb.runs.build import build_trainer
 
 

@@ -5,10 +5,10 @@ import torch
 from PIL import Image
 
 from vpnb import Config, InputError, factorvae_score, load_dataset, load_run, train, vp_score
-from vpnb.models import health
-from vpnb.models.gan_trainer import GANTrainer
+from vpnb.models.gan import health
+from vpnb.models.gan.recipes import TITLES as GANS
+from vpnb.models.gan.trainer import GANTrainer
 from vpnb.runs.build import build_trainer
-from vpnb.runs.recipes import GANS
 
 
 def start(config, device="cpu"):

@@ -3,7 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vpnb import Config
-from vpnb.runs.build import build_schedule
+
+
+def build_schedule(config):
+    return config.typed()
 
 
 @pytest.mark.parametrize(

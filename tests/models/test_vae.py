@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from torch.distributions import Bernoulli, Normal
 
 from vpnb import Config, VPLoss, load_dataset
-from vpnb.models.assignment import CROWDING, assign, by_pairs
-from vpnb.models.vae import kl_divergence, reconstruction_loss
+from vpnb.models.vae.assignment import CROWDING, assign, by_pairs
+from vpnb.models.vae.model import kl_divergence, reconstruction_loss
+from vpnb.models.vae.recipes import TITLES as VAES
 from vpnb.nn.strided import Tape
 from vpnb.runs.build import build_trainer
-from vpnb.runs.recipes import VAES
 
 
 def start(config, device="cpu"):

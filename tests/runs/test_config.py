@@ -1,16 +1,18 @@
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import nbformat
 import numpy as np
 import pytest
 
 from vpnb import Config, InputError
+from vpnb.models import MODELS
+from vpnb.models.family import BUDGETS
+from vpnb.runs.config import parameter_checks
 from vpnb.runs.parameters import assigned
 from vpnb.runs.params_file import read_params
-from vpnb.runs.recipes import BUDGETS, MODELS
 
-NAMES = [field.name for field in fields(Config)]
+NAMES = [*parameter_checks()]
 
 
 def test_values_are_understood_as_people_type_them():
@@ -35,7 +37,7 @@ def test_values_are_understood_as_people_type_them():
     [
         ({"dataset": "dsprite"}, "Did you mean 'dsprites'"),
         ({"model": "cascade_pv"}, "Did you mean 'cascade_vp'"),
-        ({"budget": "fast"}, "Choose from: smoke, quick, paper"),
+        ({"budget": "fast"}, "Choose from: smoke, quick, medium, paper"),
         ({"step": 5}, "Unknown parameter 'step'. Did you mean 'steps'"),
         ({"metrics": "vp,factor"}, "Did you mean 'factorvae'"),
         ({"device": "cude"}, "Did you mean 'cuda'"),
@@ -45,7 +47,6 @@ def test_values_are_understood_as_people_type_them():
         ),
         ({"steps": "20.000"}, "may be 20 or 20000"),
         ({"dataset": " "}, "dataset is empty"),
-        ({"dataset": "./photos", "metrics": "vp,mig"}, "mig needs the true factors"),
         ({"dataset": "celeba", "source": "rendered"}, "Choose from: auto, official"),
         ({"steps": 2.5}, "whole number"),
         ({"steps": True}, "whole number"),
@@ -88,7 +89,7 @@ def test_a_mistake_gets_its_cause(given, cause):
 def test_a_gans_latents_follow_whichever_setting_is_given(given, split):
     config = Config(model="vpgan", **given)
     assert (config.latent_split, config.latent_dim) == (split, sum(split))
-    assert replace(config, seed=1).generator_layers() == config.generator_layers()
+    assert replace(config, seed=1).typed() == config.typed()
 
 
 def test_the_folder_is_named_after_what_is_learnt(tmp_path):
@@ -146,10 +147,11 @@ def test_every_recipe_is_whole_valid_and_survives_json(dataset, model, budget):
     assert Config.from_record(json.loads(json.dumps(config.settings()))) == config
 
 
-def test_the_notebook_and_the_manual_have_every_parameter(root):
+def test_the_notebook_shows_a_few_parameters_and_the_manual_has_all(root):
     cells = nbformat.read(root / "notebooks/train.ipynb", 4).cells
     (source,) = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
-    assert assigned(source) == NAMES
+    assert {*assigned(source)} < {*NAMES}
+    assert len(assigned(source)) <= 10
     namespace = {}
     exec(source, namespace)
     assert Config.from_notebook(namespace) == Config()
@@ -167,3 +169,41 @@ def test_each_params_file_named_after_a_model_is_an_experiment_of_the_paper(root
         assert path.stem == f"{given['dataset']}-{given['model']}"
         assert Config(**given) == Config(**{name: given[name] for name in NAMES[:3]})
         assert given["budget"] == "paper"
+
+
+def test_a_config_reads_flat_and_survives_copying():
+    config = Config(model="infogan", steps=5)
+    assert (config.steps, config.vp_weight, config.beta_low) == (5, None, None)
+    assert Config(**json.loads(json.dumps(vars(config)))) == replace(config) == config
+    assert len({config, replace(config), replace(config, steps=6)}) == 2
+    with pytest.raises(AttributeError, match="no parameter 'step'"):
+        config.step  # noqa: B018
+
+
+@pytest.mark.parametrize("model", ["beta_vae", "factor_vae", "cascade_vp"])
+def test_a_medium_vae_is_the_papers_on_a_tenth_of_its_schedule(model):
+    medium, paper = (
+        Config(dataset="dsprites", model=model, budget=b).own for b in ("medium", "paper")
+    )
+    assert medium == paper | {"steps": paper["steps"] // 10}
+
+
+def test_the_medium_gans_share_all_but_their_regularizer_and_mirror_only_faces():
+    gans = [
+        Config(dataset="celeba", model=m, budget="medium")
+        for m in ("infogan", "vpgan", "vpgan_flat")
+    ]
+    shared = {(c.size, c.latent_dim, c.steps, c.lr, c.critic_width, c.mirror) for c in gans}
+    assert shared == {(64, 20, 28_000, 0.01, 0.5, True)}
+    assert not Config(dataset="~/photos", model="vpgan", budget="medium").mirror
+
+
+def test_a_setting_typed_into_the_first_cell_is_taken_and_a_misspelt_one_refused():
+    def namespace(line):
+        source = f"dataset = 'dsprites'\nmodel = 'vpgan'\nbudget = 'quick'\nhome = 1\n{line}"
+        exec(source, found := {"In": ["", source]})
+        return found
+
+    assert Config.from_notebook(namespace("r1_weight = 3")).r1_weight == 3
+    with pytest.raises(InputError, match="Did you mean 'r1_weight'"):
+        Config.from_notebook(namespace("r1_wieght = 3"))

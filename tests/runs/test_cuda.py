@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from vpnb import load_dataset, load_run, train
-from vpnb.pipeline import fit, open_data
 from vpnb.runs import feed
 from vpnb.runs.build import build_trainer
 from vpnb.runs.fast import stepping
+from vpnb.runs.train import fit, open_data
 
 pytestmark = [
     pytest.mark.cuda,

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from vpnb import InputError, load_dataset, train
-from vpnb.models.vae_trainer import VAETrainer
+from vpnb.models.vae.trainer import VAETrainer
 from vpnb.runs import feed
 from vpnb.runs.build import build_trainer
 from vpnb.runs.fast import Replayer

@@ -13,9 +13,9 @@ import torch
 
 from vpnb import Config, InputError, load_run, train
 from vpnb.errors import TrainingError
-from vpnb.models.vae_trainer import VAETrainer
-from vpnb.pipeline import fit, open_data
+from vpnb.models.vae.trainer import VAETrainer
 from vpnb.runs.folder import RunFolder
+from vpnb.runs.train import fit, open_data
 
 
 def weights(config):
@@ -70,7 +70,7 @@ def test_ctrl_c_saves_and_resuming_equals_not_stopping(tiny, tmp_path, changes):
 
 DIE = """
 import json, os, signal, sys, vpnb
-from vpnb.runs.fit import fit, open_data
+from vpnb.runs.train import fit, open_data
 
 def watch(log):
     if log[-1]["step"] == 6:

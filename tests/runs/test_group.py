@@ -16,10 +16,10 @@ from torch.overrides import TorchFunctionMode
 
 from vpnb import InputError, load_dataset, load_run, train
 from vpnb.errors import TrainingError
-from vpnb.pipeline import fit, open_data
 from vpnb.runs import feed
 from vpnb.runs.build import build_trainer
 from vpnb.runs.folder import RunFolder
+from vpnb.runs.train import fit, open_data
 
 CPU = torch.device("cpu")
 DRAWS = (torch.rand, torch.randn, torch.randint)

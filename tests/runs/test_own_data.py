@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 import vpnb
-from vpnb.metrics.naming import explained
+from vpnb.naming.evidence import explained
 
 
 @pytest.mark.parametrize("model", ["cascade_vp", "vpgan"])
@@ -40,7 +40,7 @@ def test_a_run_goes_on_with_moved_pictures_but_not_with_changed_ones(tiny, photo
 
 def test_labels_that_come_later_name_the_latents(tiny, photos):
     config = tiny(dataset=photos(100), width=0.5, centre=False)
-    assert not vpnb.train(config).names
+    assert "redness" not in vpnb.train(config).names.values()
     with open("photos/labels.csv", "w") as file:
         file.write("file,redness\n" + "".join(f"{i:03}.png,{i}\n" for i in range(100)))
     assert {*vpnb.train(config).names.values()} == {"redness"}

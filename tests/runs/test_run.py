@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from vpnb import InputError, load_dataset, load_run, train, vp_score
-from vpnb.pipeline import announce
+from vpnb.runs.train import announce
 
 
 @pytest.fixture

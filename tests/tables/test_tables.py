@@ -1,6 +1,4 @@
-import json
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -9,27 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vpnb import Config, InputError
+from vpnb import InputError
 from vpnb.formats import Table
-from vpnb.metrics.protocols import PROTOCOLS
 from vpnb.tables import charts, claims, scores
 from vpnb.tables.records import read_runs
-
-
-def record(values, protocol=None, failure=None, **parameters):
-    """A run's record, in which every metric but those in `values` is missing."""
-    config = Config(**{"dataset": "dsprites", "source": "rendered"} | parameters)
-    folder = Path(f"records/{len([*Path().glob('records/*')])}")
-    folder.mkdir(parents=True)
-    about = {"format": 1, "hardware": "a CPU, 2 threads", "failure": failure}
-    (folder / "config.json").write_text(json.dumps(config.settings() | about))
-    used = asdict(PROTOCOLS["quick"]) | (protocol or {})
-    found = {
-        name: {"value": value, "protocol": used if "vp" in name else {"name": "usual"}}
-        for name, value in values.items()
-    }
-    (folder / "scores.json").write_text(json.dumps(found))
-    return folder
 
 
 def read():
@@ -40,7 +21,7 @@ def frame(table):
     return pd.DataFrame(table.rows, columns=table.header)
 
 
-def test_a_cell_is_the_mean_and_deviation_and_a_missing_run_is_empty():
+def test_a_cell_is_the_mean_and_deviation_and_a_missing_run_is_empty(record):
     for seed, value in enumerate([0.5, 0.6, 0.7]):
         record({"vp": value} | ({"factorvae": 0.9} if seed else {}), model="vpgan", seed=seed)
     rows = frame(scores.comparison_table(read(), "dsprites")).set_index(["From", "Model"])
@@ -61,7 +42,7 @@ def test_a_cell_is_the_mean_and_deviation_and_a_missing_run_is_empty():
         {"protocol": {"repeats": 1}},
     ],
 )
-def test_runs_that_differ_in_more_than_the_seed_are_neither_averaged_nor_compared(change):
+def test_runs_that_differ_in_more_than_the_seed_are_neither_averaged_nor_compared(record, change):
     record({"vp": 0.2}, model="cascade_vp")
     record({"vp": 0.4}, model="cascade_vp", seed=1, **change)
     record({"vp": 0.1}, model="cascade_vae")
@@ -70,7 +51,7 @@ def test_runs_that_differ_in_more_than_the_seed_are_neither_averaged_nor_compare
     assert [*frame(claims.beats(read(), "cascade_vp", "cascade_vae")).Difference] == ["+10.0"]
 
 
-def test_a_recipe_is_default_or_the_name_of_its_params_file():
+def test_a_recipe_is_default_or_the_name_of_its_params_file(record):
     Path("params").mkdir()
     Path("params/mine.yaml").write_text("dataset: dsprites\nlr: 1e-2\nseed: 5")
     Path("params/other.yaml").write_text("choices: for another notebook")
@@ -79,28 +60,35 @@ def test_a_recipe_is_default_or_the_name_of_its_params_file():
     assert [*read().recipe] == ["default", "lr 0.5", "mine"]
 
 
-def test_a_failed_run_has_a_row_but_no_score_and_a_copy_counts_once():
+def test_a_failed_run_has_a_row_but_no_score_and_a_copy_counts_once(record):
     shutil.copytree(record({"vp": 0.5}, model="vpgan"), "records/copy")
     record({"vp": 0.9}, model="vpgan", seed=1, failure="collapsed")
     record({}, model="vpgan", seed=2, failure="diverged")
     record({}, model="vpgan", seed=3)  # still training
     assert read().vp.tolist() == pytest.approx([0.5, np.nan, np.nan], nan_ok=True)
     (row,) = scores.model_table(read(), "dsprites").rows
-    assert row[3:5] == ["50.0", "1 (2 more failed)"]
+    assert row[1:3] == ["50.0", "1 (2 more failed)"]
 
 
-def test_table_9_compares_equal_numbers_of_latents():
+def test_table_9_compares_equal_numbers_of_latents(record):
     for model, latents in [("cascade_vae", 8), ("cascade_vae", 10), ("vpgan", 10)]:
         record({"vp": 0.5}, dataset="3dshapes", model=model, latent_dim=latents)
     assert {*frame(scores.comparison_table(read(), "3dshapes")).Latents} == {10, ""}
 
 
-def test_bad_records_are_named():
+def test_bad_records_are_named_and_passed_over(record, capfd):
     with pytest.raises(InputError, match="no scored run in records"):
         read()
-    (record({}) / "scores.json").write_text('{"vp": 0.5}')
-    with pytest.raises(InputError, match=r"scores\.json has no proper score under 'vp'"):
-        read()
+    record({"vp": 0.5})
+    (record({}, seed=1) / "scores.json").write_text('{"vp": 0.5}')
+    (record({}, seed=2) / "config.json").write_text("{")
+    path = record({"vp": 0.5}, seed=3) / "config.json"
+    path.write_text(path.read_text().replace("cascade_vp", "wgan"))
+    assert [*read().seed] == [0]
+    said = capfd.readouterr().err
+    assert "records/1 is passed over. scores.json has no proper score under 'vp'" in said
+    assert "records/2 is passed over" in said
+    assert "records/3 is passed over. Unknown model 'wgan'" in said
 
 
 def test_an_effect_has_welchs_interval():
@@ -121,7 +109,7 @@ def test_seeds_that_all_score_the_same_give_an_interval_and_no_warning():
 
 
 @pytest.mark.parametrize("leader", ["cascade_vae", "beta_vae"])
-def test_a_small_eta_separates_better_whichever_model_leads(leader):
+def test_a_small_eta_separates_better_whichever_model_leads(record, leader):
     for model in ("cascade_vae", "beta_vae"):
         for seed in range(3):
             lead = model == leader
@@ -137,10 +125,10 @@ def test_a_perfect_ranking_has_the_p_of_its_permutations(count):
     assert claims.rank_correlation(x, x**3) == pytest.approx((1, 2 / np.prod(x + 1)))
 
 
-def test_one_run_on_other_data_still_gives_every_table_and_chart(photos):
+def test_one_run_on_other_data_still_gives_every_table_and_chart(record, photos):
     record({"vp": 0.5}, dataset=photos(), source="user")
     runs = read()
-    assert scores.model_table(runs, "photos").rows[0][3] == "50.0"
+    assert scores.model_table(runs, "photos").rows[0][1] == "50.0"
     assert scores.ratio_table(runs, "dsprites").rows[0][2:6] == ["", "", "", 0]
     assert scores.comparison_table(runs, "dsprites").rows[0][2:5] == ["", "", 0]
     assert claims.small_eta(runs).rows == claims.ranking(runs).rows == []
@@ -166,3 +154,19 @@ def test_the_committed_tables_are_those_of_the_records(root):
     )
     for run in runs.itertuples():  # so a recipe cannot change without its runs
         assert run.recipe == "default" or (root / f"params/{run.recipe}.yaml").exists()
+
+
+def test_a_verdict_counts_the_tests_and_names_those_that_are_decided(record):
+    for model, vp, distance in [("vpgan", 0.6, 300), ("infogan", 0.2, 100)]:
+        for seed in range(3):
+            record(
+                {"vp": vp + seed / 100, "mig": seed / 9, "fd_dinov2": distance + seed},
+                model=model,
+                seed=seed,
+            )
+    sentence = claims.verdict("It is better.", claims.beats(read(), "vpgan", "infogan"))
+    assert sentence.startswith(
+        "It is better. Of 3 tests, it is supported by 1 (VP score on dSprites"
+    )
+    assert "contradicted by 1 (FD-DINOv2 on" in sentence
+    assert sentence.endswith("and not shown by 1.")

@@ -6,15 +6,17 @@ import warnings
 from collections.abc import Sequence
 
 from vpnb import __version__, progress
-from vpnb.cli import init, score, sweep, train
+from vpnb.cli import compare, init, score, sweep, train
 from vpnb.errors import VpnbError
+
+COMMANDS = {"init": init, "train": train, "score": score, "sweep": sweep, "compare": compare}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="vpnb", description="Variation predictability.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in {"init": init, "train": train, "score": score, "sweep": sweep}.items():
+    for name, module in COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from vpnb.errors import InputError, check_count
+from vpnb.errors import InputError, check_seed
 from vpnb.metrics.protocols import FIELDS, PROTOCOLS, at_each, resolve
 
 INPUT_MODES = {"diff": "difference", "concat": "stack"}
@@ -16,6 +16,7 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
     add("folder", nargs="?", metavar="FOLDER", help="pair_000000.jpg, … and labels.npy; or a run")
     add("--protocol", help=f"{', '.join(PROTOCOLS)} (default: quick)")
     add("--json", action="store_true", help="print JSON: an object, or a list for several etas")
+    add("--model", metavar="MODULE:CLASS", help="the class of a run of your own model")
     add("--seed", type=int, default=0)
     add("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps")
 
@@ -77,17 +78,19 @@ def _settings(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
 
 def run(options: argparse.Namespace) -> None:
     name, changes = _settings(options)
-    check_count("--seed", options.seed, least=0)
+    check_seed(options.seed)
 
     from vpnb import reports
     from vpnb.devices import pick_device
-    from vpnb.metrics.pair_folder import read_pairs
+    from vpnb.metrics.pair_folder import is_pair_folder, read_pairs
     from vpnb.metrics.vp import score_pairs, vp_score
+    from vpnb.runs.run import load_run
 
     folder = Path(options.folder or options.data_dir).expanduser()
     device, etas = pick_device(options.device), changes.pop("eta", [None])
     results = options.result_dir and reports.prepare(Path(options.result_dir).expanduser())
-    if trained := reports.open_run(folder, options.device):
+    if not is_pair_folder(folder):
+        trained = load_run(folder, device=options.device, model=options.model)
         by_eta = vp_score(
             trained, protocol=name, eta=[*etas], seed=options.seed, device=device, **changes
         )

@@ -1,15 +1,18 @@
-"""Run a grid of data sets, models and seeds through train.ipynb, here or on Slurm."""
+"""Run a grid of parameters through train.ipynb, here or on Slurm, and make its table."""
 
 import argparse
 import sys
+from pathlib import Path
 
+from vpnb.cli.compare import report
 from vpnb.cli.train import add_parameters, parameters
 from vpnb.errors import InputError, check_count
+from vpnb.places import runs_folder
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("file", metavar="FILE", help="a params file; dataset, model, budget and seed may be lists")
+    add("files", nargs="+", metavar="FILE", help="params files, in which any value may be a list")
     add_parameters(command)
     add(
         "--workers",
@@ -26,9 +29,11 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from vpnb.runs import sweep
+    from vpnb.runs import grid, sweep
 
-    configs = sweep.grid(parameters([options.file], options.parameters))
+    typed = {k: grid.typed(k, value) for k, value in parameters([], options.parameters).items()}
+    grids = (grid.grid(parameters([file], []) | typed) for file in options.files)
+    configs = grid.distinct([config for own in grids for config in own])
     if options.workers is not None:
         check_count("--workers", options.workers)
     if odd := [word for word in options.slurm or [] if "=" not in word]:
@@ -36,5 +41,8 @@ def run(options: argparse.Namespace) -> None:
     slurm = None if options.slurm is None else dict(word.split("=", 1) for word in options.slurm)
     outcomes = sweep.sweep(configs, options.workers, slurm, options.record)
     print(sweep.table(outcomes))
+    if folders := [outcome.folder for outcome in outcomes if outcome.folder]:
+        stem = runs_folder() / "sweeps" / Path(options.files[0]).stem
+        report(folders, stem, [config.model for config in configs])
     if any(outcome.scores is None for outcome in outcomes):
         sys.exit(1)

@@ -5,12 +5,14 @@ import os
 from typing import Any
 
 from vpnb.errors import InputError
+from vpnb.metrics.table import METRICS
 from vpnb.runs.config import Config
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("-f", dest="files", action="append", metavar="FILE", help="a params file")
     add_parameters(command)
+    command.epilog = f"The metrics are {', '.join(METRICS)}. docs/parameters.md has the rest."
 
 
 def add_parameters(command: argparse.ArgumentParser) -> None:
@@ -40,13 +42,14 @@ def run(options: argparse.Namespace) -> None:
     if started not in (None, config.processes):
         raise InputError(f"processes is {config.processes}, but torchrun started {started}.")
 
-    from vpnb import pipeline, ranks
+    from vpnb import ranks
     from vpnb.runs import group
+    from vpnb.runs.train import train
 
     if started and started > 1:
         ranks.join()
     if ranks.place()[0]:
         group.follow()
     else:
-        pipeline.train(config)
+        train(config)
         group.dismiss()

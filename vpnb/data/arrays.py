@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vpnb.data.decode import MOST_PIXELS, eight_bits, white_level
+from vpnb.data.decode import MOST_PIXELS, Reading, eight_bits, white_level
 from vpnb.data.members import check_growth
 from vpnb.files import cache_folder, writing
+from vpnb.words import listing
 
 KEYS = ("images", "imgs", "x_train", "train_images", "x", "data")  # where several arrays would do
 CHANNELS = (1, 3, 4)
@@ -25,7 +26,7 @@ SHAPES = "(N, H, W), (N, C, H, W) or (N, H, W, C), with 1, 3 or 4 channels and o
 
 
 @contextmanager
-def opened(path: Path, kind: str) -> Iterator[Any]:
+def opened(path: Path, kind: str, notices: list[str]) -> Iterator[Any]:
     """The file's array of images. A ValueError says why there is none."""
     if kind == "npy":
         yield _mapped(path)
@@ -37,7 +38,7 @@ def opened(path: Path, kind: str) -> Iterator[Any]:
             }
             with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
                 plain = Path(scratch, "images.npy")
-                packed = archive.open(_choose(shapes) + ".npy")
+                packed = archive.open(_choose(shapes, notices) + ".npy")
                 with packed, writing(plain), plain.open("wb") as file:
                     shutil.copyfileobj(packed, file)
                 yield _mapped(plain)
@@ -47,14 +48,13 @@ def opened(path: Path, kind: str) -> Iterator[Any]:
         with h5py.File(path, "r") as hdf5:
             keys: list[str] = []
             hdf5.visit(keys.append)
-            array = hdf5[
-                _choose({k: hdf5[k].shape or () for k in keys if hasattr(hdf5[k], "shape")})
-            ]
+            shapes = {key: hdf5[key].shape or () for key in keys if hasattr(hdf5[key], "shape")}
+            array = hdf5[_choose(shapes, notices)]
             check_growth(path, math.prod(array.shape) * array.dtype.itemsize)
             yield array
 
 
-def pictures(array: Any) -> Iterator[Image.Image]:
+def pictures(array: Any) -> Iterator[tuple[Image.Image, Reading]]:
     """Each image. The whole array, and not each image, decides which value is white."""
     axis = channel_axis(array.shape)
     if axis is None or array.dtype.kind not in "buif":
@@ -64,11 +64,12 @@ def pictures(array: Any) -> Iterator[Image.Image]:
     white = white_level(np.array([(block.min(), block.max()) for block in _blocks(array)]))
     for block in _blocks(array):
         for pixels in np.moveaxis(block, axis, -1) if axis else block:
-            yield Image.fromarray(eight_bits(pixels.squeeze(), white))
+            reading = Reading()
+            yield Image.fromarray(eight_bits(pixels.squeeze(), white, reading)), reading
 
 
 def channel_axis(shape: tuple[int, ...]) -> int | None:
-    """Of an array of images: 1 or 3, or 0 if it has none. None if the array is something else."""
+    """The axis that holds the channels, or 0 for grey (N, H, W). None if these are not images."""
     for axis in {3: (0,), 4: (1, 3)}.get(len(shape), ()):
         sides = [side for i, side in enumerate(shape) if i not in (0, axis)]
         if shape[0] and min(sides) > 4 and (not axis or shape[axis] in CHANNELS):
@@ -99,10 +100,12 @@ def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
     return () if dtype.hasobject else shape
 
 
-def _choose(shapes: dict[str, tuple[int, ...]]) -> str:
+def _choose(shapes: dict[str, tuple[int, ...]], notices: list[str]) -> str:
     fitting = [key for key, shape in shapes.items() if channel_axis(shape) is not None]
     named = ([key for key in fitting if key.lower().split("/")[-1] == name] for name in KEYS)
     if len(best := next(filter(None, named), fitting)) == 1:
+        if others := [key for key in fitting if key != best[0]]:
+            notices.append(f"The array {best[0]} is read, and not {listing(others)}.")
         return best[0]
     found = ", ".join(f"{key} {shape or '(a scalar or a pickle)'}" for key, shape in shapes.items())
     raise ValueError(

@@ -9,6 +9,7 @@ from vpnb.errors import InputError, choose
 
 SOURCES = ("auto", "official", "rendered", "user")
 NAMES = ("3dshapes", "dsprites", "celeba", "3dchairs")
+IN_MEMORY = "memory:"  # begins the `dataset` of a run whose data was passed to `train`
 OTHER_NAMES = {"shapes3d": "3dshapes", "chairs": "3dchairs", "chairs3d": "3dchairs"}
 
 
@@ -81,6 +82,8 @@ def identify(dataset: object, home: Path) -> str:
     """One of NAMES, however it is typed; or else an absolute path, as seen from `home`."""
     is_path = isinstance(dataset, os.PathLike)
     text = os.fsdecode(dataset) if isinstance(dataset, os.PathLike) else str(dataset)
+    if text.startswith(IN_MEMORY):
+        return text
     if not os.path.exists(home / text):
         text = text.strip()
     if not text:
@@ -102,8 +105,19 @@ def title(dataset: str) -> str:
     return re.sub(r"(\.(zip|tar|t?gz|bz2|xz|np[yz]|h5|hdf5))+$", "", name, flags=re.I) or "images"
 
 
+def grid_entry(dataset: str) -> Entry | None:
+    """The grid of factors that a name stands for, or that a path has the official file name of."""
+    file = PureWindowsPath(dataset).name.lower()
+    return CATALOG.get(dataset) or next((e for e in CATALOG.values() if file in e.files), None)
+
+
 def check_source(dataset: str, source: str) -> None:
-    has = ["official"] + ["rendered"] * (dataset in CATALOG) if dataset in NAMES else ["user"]
+    if dataset in CATALOG:
+        has = ["official", "rendered"]
+    elif dataset in NAMES:
+        has = ["official"]
+    else:
+        has = ["official", "user"] if grid_entry(dataset) else ["user"]
     if source not in ("auto", *has):
         raise InputError(
             f"{title(dataset)} has no source {source!r}. Choose from: auto, {', '.join(has)}."

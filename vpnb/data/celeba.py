@@ -1,37 +1,58 @@
 """CelebA: finding the user's copy, the paper's crop, and the attributes and landmarks."""
 
+import os
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from vpnb import progress
+from vpnb.data.dataset import CELEBA
+from vpnb.data.decode import Reading
 from vpnb.data.download import data_folders
-from vpnb.data.labels import Labels
+from vpnb.data.labels import Columns, Labels
 from vpnb.data.members import named
 from vpnb.data.pictures import Layout
 from vpnb.errors import InputError, UnavailableError
 from vpnb.files import read_text
 
 HOME = "https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html"
-FRAME, CROP = (178, 218), (25, 57, 153, 185)
+FRAME, CROP = (178, 218), (25, 57, 128)  # width and height; left, top and side
 ATTRIBUTES, LANDMARKS = "list_attr_celeba", "list_landmarks_align_celeba"
 IMAGES = ("img_align_celeba_png", "img_align_celeba", "img_align_celeba.zip")  # the best first
 AROUND = re.compile(r"img|anno|celeba(.dataset)?|archive|img_align_celeba_png\.7z", re.IGNORECASE)
 KAGGLE = ("celeba-dataset.zip", "celeba.zip", "archive.zip")  # the pictures and the tables in one
+NUMBERED = r"\d{6}\.\w+"
+IN_ZIP = re.compile(rf"img_align_celeba|{ATTRIBUTES}|celeba[^/]*/{NUMBERED}$", re.IGNORECASE)
+SQUARE = "the face is square already, and is taken as it is, without the paper's crop"
 
 
-def _crop(picture: Image.Image) -> Image.Image:
-    if picture.size != FRAME:
-        raise ValueError(f"it is {picture.width} × {picture.height}, not an aligned 178 × 218")
-    return picture.crop(CROP)
+def is_aligned(picture: Image.Image) -> bool:
+    """Whether it has the shape of the aligned frame, at any size and however that was rounded."""
+    return abs(picture.height - picture.width * FRAME[1] / FRAME[0]) <= 1.5
+
+
+def crop(picture: Image.Image, reading: Reading) -> Image.Image:
+    """The paper's crop, scaled with the frame and rounded to whole pixels."""
+    if picture.width == picture.height:
+        reading.notices.add(SQUARE)
+        return picture
+    if not is_aligned(picture):
+        raise ValueError(
+            f"it is {picture.width} × {picture.height}: neither square, nor an aligned 178 × 218 "
+            "at any scale"
+        )
+    left, top, side = (round(length * picture.width / FRAME[0]) for length in CROP)
+    return picture.crop((left, top, left + side, top + side))
 
 
 TABLES = tuple(stem + suffix for stem in (ATTRIBUTES, LANDMARKS) for suffix in (".txt", ".csv"))
-LAYOUT = Layout("CelebA", r"(^|/)\d{6}\.\w+$", _crop, TABLES)
+LAYOUT = Layout(CELEBA, rf"(^|/){NUMBERED}$", crop, TABLES)
 
 
 def find() -> Path:
@@ -53,11 +74,24 @@ def pictures_in(path: Path, archives: Iterable[str] = ()) -> Path | None:
         return path
     if path.is_file() and zipfile.is_zipfile(path):
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-            return path if any("img_align_celeba" in name for name in archive.namelist()) else None
+            return path if any(IN_ZIP.search(name) for name in archive.namelist()) else None
     nearby = _nearby(path)
     # An empty folder, left by an unpacking that failed, must not hide the zip beside it.
     found = (nearby[name] for name in (*IMAGES, *archives) if name in nearby)
-    return next((p for p in found if p.is_file() or any(p.iterdir())), None)
+    return next((p for p in found if p.is_file() or any(p.iterdir())), None) or _loose(path)
+
+
+def _loose(folder: Path) -> Path | None:
+    """A folder of numbered pictures, known as CelebA's by its name or by a table beside them."""
+    has_table = any(name in TABLES for name in _nearby(folder, 2))
+    inside = named(folder, r".*" if has_table else r".*celeba.*")
+    known = has_table or "celeba" in folder.name.lower()
+    known = known or any(name in TABLES for name in _nearby(folder.parent, 1))
+    for candidate in [folder, *inside] if known else inside:
+        with suppress(OSError), os.scandir(candidate) as entries:
+            if any(re.fullmatch(NUMBERED, entry.name) for entry in islice(entries, 100)):
+                return candidate
+    return None
 
 
 def _nearby(folder: Path, depth: int = 3) -> dict[str, Path]:
@@ -71,7 +105,7 @@ def _nearby(folder: Path, depth: int = 3) -> dict[str, Path]:
     return found
 
 
-def annotations(pictures: Path, cache: Path, names: Sequence[str]) -> tuple[Labels, Labels]:
+def annotations(pictures: Path, cache: Path, names: Sequence[str]) -> tuple[Labels, Columns]:
     """The labels (attributes, azimuth and elevation) and the landmarks, where their files are."""
     files = {name: cache / name for name in TABLES if (cache / name).exists()}
     for folder in (pictures, *pictures.absolute().parents[:3]):
@@ -82,10 +116,11 @@ def annotations(pictures: Path, cache: Path, names: Sequence[str]) -> tuple[Labe
         next((_read(files[f], names) for f in TABLES if f.startswith(stem) and f in files), {})
         for stem in (ATTRIBUTES, LANDMARKS)
     )
-    return labels | (_pose(landmarks) if len(landmarks) == 10 else {}), landmarks
+    pose = _pose(landmarks) if len(landmarks) == 10 else {}
+    return Labels(labels | pose, frozenset(pose)), landmarks
 
 
-def _pose(landmarks: Labels) -> Labels:
+def _pose(landmarks: Columns) -> Columns:
     """The nose stands out from the face, so it moves against the eyes and mouth as a head turns."""
     left, right, nose, *mouth = np.reshape([*landmarks.values()], (5, 2, -1))
     eyes, lips = (left + right) / 2, np.mean(mouth, axis=0)
@@ -93,7 +128,7 @@ def _pose(landmarks: Labels) -> Labels:
     return {"azimuth": azimuth, "elevation": -depression}
 
 
-def _read(path: Path, names: Sequence[str]) -> Labels:
+def _read(path: Path, names: Sequence[str]) -> Columns:
     """The text form has a count before its header; the CSV form's header starts with image_id."""
     text = read_text(path).translate(str.maketrans(',;"', "   "))
     lines = [line for line in text.splitlines() if len(line.split(maxsplit=1)) > 1]
@@ -103,13 +138,15 @@ def _read(path: Path, names: Sequence[str]) -> Labels:
         places = {
             int(line.split(maxsplit=1)[0].split(".")[0]): i for i, line in enumerate(lines[1:])
         }
-        if (count := text.split(maxsplit=1)[0]).isdecimal() and int(count) > len(table):
-            raise ValueError(f"it has {len(table):,} of its {int(count):,} rows")
+        if not places:
+            raise ValueError("it has no rows")
     except (ValueError, IndexError) as error:
         raise InputError(
             f"{path} is not CelebA's table ({error}): it may be cut off, or be a web page. Fetch "
             f"it again from {HOME}, or delete it."
         ) from error
     rows = [places.get(int(Path(name).stem), len(table)) for name in names]
+    if missing := rows.count(len(table)):
+        progress.say(f"{path.name} has no row for {missing:,} of the {len(rows):,} faces.")
     padded = np.pad(table, ((0, 1), (0, 0)), constant_values=np.nan)
     return dict(zip(titles, padded[rows].T, strict=True))

@@ -1,7 +1,7 @@
 """A data set: images by row number and, where they are known, the factors behind them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
+from vpnb.data.catalog import grid_entry, title
 from vpnb.errors import InputError
 
 Reader = Callable[[NDArray[np.int64]], NDArray[Any]]  # rows (N,) to (N, C, H, W), from 0 to 255
@@ -19,30 +20,78 @@ ORIGINS = {
     "rendered": "re-rendered, not the official data",
     "user": "the user's",
 }
+CELEBA = "CelebA"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a run records of its data: enough to describe it, and to know it again."""
+
+    name: str
+    source: str
+    images: int | None = None  # the earliest runs did not record these
+    channels: int | None = None
+    fingerprint: str | None = None
+    layout: str | None = None
+    side: int | None = None
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Identity":
+        """From a run's config.json."""
+        entry = grid_entry(str(record["dataset"])) if record["source"] != "user" else None
+        name = entry.name if entry else title(str(record["dataset"]))
+        known = {own.name for own in fields(cls)}
+        about = {key: value for key, value in record.get("data", {}).items() if key in known}
+        return cls(**{"name": name, "source": record["source"]} | about)
+
+    def record(self) -> dict[str, Any]:
+        """What config.json holds under `data`."""
+        return {key: value for key, value in vars(self).items() if key not in ("name", "source")}
+
+    def __str__(self) -> str:
+        """The label that every output gives a data set."""
+        if self.layout == CELEBA:
+            return f"{self.name} ({self.images:,} CelebA faces of {self.side or 128} px)"
+        return f"{self.name} ({ORIGINS[self.source]})"
+
+    def matches(self, other: "Identity") -> bool:
+        """Pictures are known by their pixels, wherever they lie, and the grids by their names."""
+        if self.fingerprint or other.fingerprint:
+            return self.fingerprint == other.fingerprint
+        return (self.name, self.source) == (other.name, other.source)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Images. If there are factors, the rows count through their grid, the first factor slowest."""
+    """Images, with a complete grid of factors, or labels, or neither."""
 
     name: str
     source: str
     shape: tuple[int, int, int]  # (C, H, W)
     length: int
     read: Reader = field(repr=False)
+    # The rows count through the grid, the first factor slowest.
     factor_names: tuple[str, ...] = ()
     factor_sizes: tuple[int, ...] = ()
-    # A value for each row, or NaN. Labels serve only to name latents.
-    labels: Mapping[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
-    landmarks: Mapping[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
+    # A value for each row, or NaN. Labels name latents and score them, and never enter training.
+    labels: Mapping[str, NDArray[np.floating]] = field(default_factory=dict, repr=False)
+    landmarks: Mapping[str, NDArray[np.floating]] = field(default_factory=dict, repr=False)
     fingerprint: str | None = None  # of the pixels, for data that can change
     layout: str | None = None  # "CelebA" or "3D Chairs", if the pictures have that one's crop
+    side: int | None = None  # in pixels, of the smallest such crop before it was scaled
+    continuous: frozenset[str] = frozenset()  # the labels that are measurements, not classes
+    origin: str | None = None  # the name or path that loads it; None for data held in memory
 
     def __len__(self) -> int:
         return self.length
 
     def __str__(self) -> str:
-        return describe(self.name, self.source)
+        return str(self.identity)
+
+    @property
+    def identity(self) -> Identity:
+        about = len(self), self.shape[0], self.fingerprint, self.layout, self.side
+        return Identity(self.name, self.source, *about)
 
     def images(self, indices: ArrayLike | Tensor | slice) -> Tensor:
         """The images of these rows, (N, C, H, W) in [0, 1]."""
@@ -54,6 +103,19 @@ class Dataset:
         if not self.factor_sizes:
             raise InputError(f"The factors of {self.name} are not known.")
         return np.stack(np.unravel_index(self._rows(indices), self.factor_sizes), axis=1)
+
+    def known(self, rows: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
+        """Each factor's or label's value in these rows, NaN where it is unknown."""
+        if self.factor_sizes:
+            return dict(zip(self.factor_names, self.factors(rows).T.astype(float), strict=True))
+        return {name: values[rows].astype(float) for name, values in self.labels.items()}
+
+    def labelled_rows(self) -> NDArray[np.int64]:
+        """The rows that have at least one label; all rows, if there are no labels."""
+        known = np.full(len(self), not self.labels)
+        for values in self.labels.values():
+            known |= np.isfinite(values)
+        return np.flatnonzero(known)
 
     def _rows(self, indices: ArrayLike | Tensor | slice) -> NDArray[np.int64]:
         if isinstance(indices, slice):
@@ -68,11 +130,6 @@ class Dataset:
                 f"{self.name} has {len(self):,} rows, so there is no row {outside[0]}."
             )
         return rows % len(self)
-
-
-def describe(name: str, source: str) -> str:
-    """The label that every output gives a data set."""
-    return f"{name} ({ORIGINS[source]})"
 
 
 def resize(images: Tensor, size: tuple[int, ...]) -> Tensor:

@@ -2,6 +2,7 @@
 
 import io
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import IO
 
@@ -13,11 +14,35 @@ MOST_PIXELS = 150_000_000
 # Pillow knows more formats, but hands some of them to other programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM")
 SPARE = 8  # a JPEG is decoded at a fraction of its size only down to so many times what is needed
+FEW_LEVELS = 64  # deep pictures that keep fewer grey levels than this have lost their contrast
+
+# What a notice says of the pictures that each applies to.
+MORE_PAGES = "only the first page or frame is read. Save the others as files of their own"
+LOST_LEVELS = (
+    f"fewer than {FEW_LEVELS} grey levels are left in 8 bits, because the values use a small part "
+    "of their range. Stretch them to the whole range first"
+)
+ON_WHITE = "what is transparent is laid on white"
+CROPPED = "only the square in the middle is used"
+ENLARGED = "there are fewer pixels than `size`, so they are enlarged"
 
 
-def read_picture(file: IO[bytes], size: int | None = None) -> Image.Image:
+@dataclass
+class Reading:
+    """How one picture is to be read, and what was noticed on the way."""
+
+    white: int | None = None  # of floating-point pictures; by default the picture's values decide
+    notices: set[str] = field(default_factory=set)
+    extremes: tuple[float, float] | None = None  # of a floating-point picture
+    side: int | None = None  # of the square that was used, before it was scaled
+
+
+def read_picture(
+    file: IO[bytes], size: int | None = None, reading: Reading | None = None
+) -> Image.Image:
     """The first frame, upright and in RGB. It may come reduced if only `size` pixels are needed."""
     Image.init()
+    reading = reading or Reading()
     too_large = ValueError(f"it has more than the limit of {MOST_PIXELS:,} pixels")
     try:
         picture: Image.Image = Image.open(file, formats=[f for f in FORMATS if f in Image.OPEN])
@@ -25,15 +50,21 @@ def read_picture(file: IO[bytes], size: int | None = None) -> Image.Image:
         raise too_large from None
     if picture.width * picture.height > MOST_PIXELS:
         raise too_large
+    if getattr(picture, "is_animated", False) and picture.format != "MPO":  # a camera's preview
+        reading.notices.add(MORE_PAGES)
     if size:
         picture.draft(None, (SPARE * size, SPARE * size))
+    # Pillow keeps only the upper 8 of a colour picture's 16 bits.
+    deep_colour = picture.mode[0] != "I" and ";16" in str(getattr(picture, "tile", ""))
     picture.load()
+    if deep_colour and len(np.unique(_sample(np.asarray(picture)))) < FEW_LEVELS:
+        reading.notices.add(LOST_LEVELS)
     with suppress(Exception):  # damaged EXIF data leaves the pixels usable
         ImageOps.exif_transpose(picture, in_place=True)
     if (profile := picture.info.get("icc_profile")) and picture.mode in ("RGB", "RGBA", "CMYK"):
         with suppress(OSError, TypeError, ImageCms.PyCMSError):  # and so does a damaged profile
             picture = _to_srgb(profile, picture.mode).apply(picture)
-    return on_white(picture)
+    return on_white(picture, reading)
 
 
 @lru_cache(16)
@@ -42,21 +73,37 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform:
     return ImageCms.buildTransform(io.BytesIO(profile), target, mode, mode.replace("CMYK", "RGB"))
 
 
-def on_white(picture: Image.Image) -> Image.Image:
+def on_white(picture: Image.Image, reading: Reading | None = None) -> Image.Image:
     """A picture of any mode as RGB."""
-    if picture.mode[0] in "IF":  # deep grey, which Pillow would clip at 255
-        levels = np.asarray(picture)
-        white = 65535 if picture.mode[0] == "I" else white_level(levels)
-        clear = levels == picture.info.get("transparency")
-        picture = Image.fromarray(eight_bits(np.where(clear, white, levels), white))
+    reading = reading or Reading()
+    if picture.mode[0] in "IF":
+        picture = _deep_grey(picture, reading)
     if picture.has_transparency_data:
-        ground = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(ground, picture.convert("RGBA"))
+        picture = picture.convert("RGBA")
+        if picture.getchannel("A").getextrema() != (255, 255):
+            reading.notices.add(ON_WHITE)
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture)
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
+def _deep_grey(picture: Image.Image, reading: Reading) -> Image.Image:
+    """Pillow would clip these at 255."""
+    levels = np.asarray(picture)
+    low, high = float(levels.min()), float(levels.max())
+    if picture.mode == "F":
+        if -13 <= low <= high <= 268:  # a picture that fits no scale has no say in the data set's
+            reading.extremes = low, high
+        white = reading.white if reading.white and reading.extremes else white_level(levels)
+    elif low < 0 or high > 65535:
+        raise ValueError(f"its values run from {low:.0f} to {high:.0f}, beyond 0 to 65535")
+    else:
+        white = 65535
+    clear = levels == picture.info.get("transparency")
+    return Image.fromarray(eight_bits(np.where(clear, white, levels), white, reading))
+
+
 def white_level(values: NDArray[np.generic]) -> int:
-    """Whether values with these extremes run to 1, to 255 or, in 16 bits, to 65,535."""
+    """The value that stands for white: 1, 255 or, in 16 bits, 65,535."""
     low, high, whole = float(values.min()), float(values.max()), values.dtype.kind in "bui"
     for white in (1, 255, 65535) if values.dtype.name == "uint16" else (1, 255):
         slack = 0 if whole else 0.05 * white  # resampling overshoots a little
@@ -68,13 +115,28 @@ def white_level(values: NDArray[np.generic]) -> int:
     )
 
 
-def eight_bits(values: NDArray[np.generic], white: int) -> NDArray[np.uint8]:
-    return (values.astype(np.float32) * (255 / white)).round().clip(0, 255).astype(np.uint8)
+def eight_bits(values: NDArray[np.generic], white: int, reading: Reading) -> NDArray[np.uint8]:
+    levels = (values.astype(np.float32) * (255 / white)).round().clip(0, 255).astype(np.uint8)
+    if values.dtype.itemsize > 1:
+        kept = len(np.unique(_sample(levels)))
+        if kept < FEW_LEVELS and len(np.unique(_sample(values))) > 2 * kept:
+            reading.notices.add(LOST_LEVELS)
+    return levels
 
 
-def square(picture: Image.Image, size: int) -> NDArray[np.uint8]:
+def _sample(values: NDArray[np.generic]) -> NDArray[np.generic]:
+    step = 1 + min(values.shape[:2]) // 256
+    return values[::step, ::step]
+
+
+def square(picture: Image.Image, size: int, reading: Reading | None = None) -> NDArray[np.uint8]:
     """The largest square in the middle of an RGB picture, as pixels (3, size, size)."""
-    side = min(picture.size)
+    reading = reading or Reading()
+    reading.side = side = min(picture.size)
+    if picture.width != picture.height:
+        reading.notices.add(CROPPED)
+    if side < size:
+        reading.notices.add(ENLARGED)
     left, top = (picture.width - side) // 2, (picture.height - side) // 2
     # Whole multiples are averaged by area, which is how a run scales the images that it is given.
     method = Image.Resampling.BICUBIC if side % size else Image.Resampling.BOX

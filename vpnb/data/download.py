@@ -1,6 +1,5 @@
 """Finds an official file: the user's copy, else an earlier download, else a checked new one."""
 
-import hashlib
 import os
 import threading
 from contextlib import suppress
@@ -9,15 +8,14 @@ from pathlib import Path
 from vpnb import progress
 from vpnb.data.catalog import Download
 from vpnb.errors import InputError, UnavailableError
-from vpnb.files import atomic, cache_folder, locked
+from vpnb.files import atomic, cache_folder, locked, sha256
 
 PATIENCE = 5.0  # seconds for a server to answer at all
 STALL = 20.0  # seconds that a download may then stand still
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def is_offline() -> bool:
+    return os.environ.get("VPNB_OFFLINE", "").lower() not in ("", "0", "false")
 
 
 def data_folders(name: str) -> list[Path]:
@@ -38,7 +36,7 @@ def official_file(entry: Download) -> Path:
 
     url, path = entry.base_url + entry.files[0], cache_folder() / entry.files[0]
     remedy = f"Fetch {url} into a folder, and set VPNB_DATA to that folder."
-    if os.environ.get("VPNB_OFFLINE", "").lower() not in ("", "0", "false"):
+    if is_offline():
         raise UnavailableError(f"{path.name} is not here, and VPNB_OFFLINE is set. {remedy}")
     unchecked = path.with_name(path.name + ".unchecked")
     with locked(path):

@@ -1,5 +1,7 @@
 """What a data file is, by its content, and why it cannot be read."""
 
+import bz2
+import gzip
 import lzma
 import re
 import tarfile
@@ -8,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from vpnb.errors import InputError
 
@@ -16,8 +19,10 @@ BEGINNINGS = {
     "zip": rb"PK",
     "npy": rb"\x93NUMPY",
     "hdf5": rb"(.{512})?\x89HDF",
-    "tar": rb"\x1f\x8b|BZh|\xfd7zXZ|.{257}ustar",
+    "tar": rb".{257}ustar",
 }
+COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh": bz2, rb"\xfd7zXZ": lzma}
+TIFF = rb"II[*+]|MM\0[*+]"
 MISTAKES = {
     rb"\Z": "is empty. Fetch it again",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!|html|head|body|\?xml)": (
@@ -25,7 +30,8 @@ MISTAKES = {
     ),
     rb"\x80[\x02-\x05]": "is a pickle, which is never loaded. Save the images as an .npy file",
     rb"7z\xbc|Rar!": "is a 7z or RAR archive. Unpack it, and give the folder",
-    rb"\xff\xd8|\x89PNG|GIF8|RIFF|BM|II\*|MM\0\*": "is one picture. Give a folder of them",
+    TIFF + rb"|GIF8": "is one file, and pages or frames are not read. Give a folder of pictures",
+    rb"\xff\xd8|\x89PNG|RIFF.{4}WEBP|BM": "is one picture. Give a folder of them",
     rb"": "is not a folder, a zip, a tar, or an .npy, .npz or HDF5 file. Give one of those",
 }
 
@@ -43,8 +49,24 @@ def kind_of(path: Path) -> str:
                     names = archive.namelist()
                 return "npz" if names and all(name.endswith(".npy") for name in names) else kind
             return kind
+    for pattern, compression in COMPRESSED.items():
+        if re.match(pattern, head):
+            return _compressed_tar(path, compression)
     mistake = next(text for pattern, text in MISTAKES.items() if re.match(pattern, head))
     raise InputError(f"{path} {mistake}.")
+
+
+def _compressed_tar(path: Path, compression: Any) -> str:
+    with compression.open(path) as file:
+        header = file.read(tarfile.BLOCKSIZE)
+    try:
+        tarfile.TarInfo.frombuf(header, "utf-8", "surrogateescape")
+    except tarfile.HeaderError:
+        raise InputError(
+            f"{path} is compressed, but holds no tar: its format is not one that vpnb reads. "
+            "Unpack it, and save the images as an .npy file or a folder of pictures."
+        ) from None
+    return "tar"
 
 
 @contextmanager
@@ -68,6 +90,8 @@ def explained(path: Path) -> Iterator[None]:
 
 def _damaged(path: Path, error: object) -> InputError:
     cause = str(error).splitlines()[0].rstrip(":") if str(error) else "it ends too soon"
-    if cause == "file could not be opened successfully":
-        cause = "or it holds no tar"
+    if re.search("plugin|required filter", str(error)):
+        return InputError(
+            f"{path} has an HDF5 compression that vpnb does not read. Save it with gzip, or none."
+        )
     return InputError(f"{path} is cut off or damaged ({cause}). Download or copy it again.")

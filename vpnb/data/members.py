@@ -14,6 +14,7 @@ from typing import IO, NamedTuple, Self
 
 from vpnb.errors import InputError
 
+DEEPEST = 100  # folders within folders
 LARGEST_FILE = 2**30  # bytes, of a file in an archive
 # A file may unpack to so many times its size, or to so many bytes, whichever is more.
 MOST_GROWTH, ALWAYS_ALLOWED = 500, 4 * 2**30
@@ -57,6 +58,9 @@ def named(folder: Path, pattern: str) -> list[Path]:
 def in_folder(folder: Path, prefix: str = "", seen: set[Path] | None = None) -> Iterator[Member]:
     """Links are followed, and each folder is entered once. Run folders are left out."""
     seen = set() if seen is None else seen
+    if prefix.count("/") > DEEPEST:
+        top = folder.parents[DEEPEST]
+        raise InputError(f"{top} has folders nested deeper than the limit of {DEEPEST}.")
     is_run = all(os.path.exists(folder / name) for name in (".lock", "config.json"))
     if folder.resolve() in seen or (prefix and is_run):
         return

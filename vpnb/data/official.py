@@ -18,9 +18,8 @@ from numpy.typing import NDArray
 from vpnb import progress
 from vpnb.data.catalog import Entry
 from vpnb.data.dataset import Reader
-from vpnb.data.download import sha256
 from vpnb.errors import InputError
-from vpnb.files import atomic, cache_folder, check_room, locked
+from vpnb.files import atomic, cache_folder, check_room, locked, sha256
 
 SIZE = 64
 BLOCK = 15_000  # rows, where a file's chunks do not decide it
@@ -28,7 +27,7 @@ BLOCK = 15_000  # rows, where a file's chunks do not decide it
 Blocks = Iterator[NDArray[np.uint8]]
 
 
-def reader(entry: Entry, path: Path) -> Reader:
+def reader(entry: Entry, path: Path, remedy: str) -> Reader:
     """Read rows of the official file at `path`, unpacking it first if that has not been done."""
     shape = (entry.channels, SIZE, SIZE)
     row_bytes = math.prod(shape) // (8 if entry.binary else 1)
@@ -42,7 +41,7 @@ def reader(entry: Entry, path: Path) -> Reader:
         with locked(cache):
             if not whole():
                 check_room(length * row_bytes, "Unpacking the official file takes")
-                _unpack(entry, path, cache, length)
+                _unpack(_blocks(entry, path, remedy), entry, path, cache, length)
 
     def read(rows: NDArray[np.int64]) -> NDArray[np.uint8]:
         pixels = np.empty((len(rows), row_bytes), np.uint8)
@@ -55,21 +54,21 @@ def reader(entry: Entry, path: Path) -> Reader:
     return read
 
 
-def _unpack(entry: Entry, path: Path, cache: Path, length: int) -> None:
+def _unpack(blocks: Blocks, entry: Entry, path: Path, cache: Path, length: int) -> None:
     with atomic(cache) as file, progress.bar(f"Unpacking {path.name}", length, "image") as bar:
-        for block in _blocks(entry, path):
+        for block in blocks:
             rows = np.packbits(block) if entry.binary else block.transpose(0, 3, 1, 2)
             file.write(np.ascontiguousarray(rows).data)
             bar.update(len(block))
 
 
-def _blocks(entry: Entry, path: Path) -> Blocks:
+def _blocks(entry: Entry, path: Path, remedy: str) -> Blocks:
     try:
         yield from (_npz_blocks if zipfile.is_zipfile(path) else _hdf5_blocks)(entry, path)
     except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path} cannot be read as the official {entry.name} file: {error}. Replace it with "
-            f"{entry.base_url}{entry.files[0]}, or set source to 'rendered'."
+            f"{entry.base_url}{entry.files[0]}, or {remedy}."
         ) from error
 
 

@@ -6,17 +6,20 @@ from PIL import Image
 
 from vpnb import progress
 from vpnb.data import celeba
+from vpnb.data.cache import Cache
 from vpnb.data.catalog import DOWNLOADS, title
-from vpnb.data.dataset import Dataset
+from vpnb.data.dataset import CELEBA, Dataset
+from vpnb.data.decode import Reading
 from vpnb.data.download import official_file
-from vpnb.data.labels import Labels, read_labels
+from vpnb.data.labels import Columns, Labels, class_folders, read_labels
 from vpnb.data.members import named
 from vpnb.data.pictures import Layout, decoded
+from vpnb.errors import InputError
 
 LENGTHS = {"celeba": 202_599, "3dchairs": 86_366}
 
 
-def _chair(picture: Image.Image) -> Image.Image:
+def _chair(picture: Image.Image, _: Reading) -> Image.Image:
     """The middle 400 of the 600 pixels."""
     left, top = picture.width // 6, picture.height // 6
     return picture.crop((left, top, picture.width - left, picture.height - top))
@@ -26,22 +29,17 @@ CHAIRS = Layout("3D Chairs", r"(^|/)renders/[^/]+$", _chair)
 
 
 def cropped(picture: Image.Image, layout: str | None) -> Image.Image:
-    """A picture that has the size of a data set's own frames, with that data set's crop."""
-    for own, frame in ((celeba.LAYOUT, celeba.FRAME), (CHAIRS, (600, 600))):
-        if own.crop and (own.name, frame) == (layout, picture.size):
-            return own.crop(picture)
+    """Give a picture its data set's crop, if it has the shape of that data set's frames."""
+    if layout == CELEBA and celeba.is_aligned(picture):
+        return celeba.crop(picture, Reading())
+    if layout == CHAIRS.name and picture.size == (600, 600):
+        return _chair(picture, Reading())
     return picture
 
 
-def load_photos(dataset: str, size: int | None, labels: Path | None) -> Dataset:
+def load_photos(dataset: str, size: int | None, table: Path | None, recognize: bool) -> Dataset:
     """`dataset` is a name or a path. A path to CelebA or 3D Chairs gets that data set's crop."""
-    path, layout = Path(dataset), Layout()
-    if dataset == "3dchairs":
-        path, layout = official_file(DOWNLOADS[dataset]), CHAIRS
-    elif faces := celeba.find() if dataset == "celeba" else celeba.pictures_in(path):
-        path, layout = faces, celeba.LAYOUT
-    elif path.name in DOWNLOADS["3dchairs"].files or (path / "rendered_chairs").is_dir():
-        layout = CHAIRS
+    path, layout = _locate(dataset) if recognize else (Path(dataset), Layout())
     size = size or (128 if layout is celeba.LAYOUT else 64)
     cache = decoded(path, size, layout)
     length, channels = cache.rows.shape[:2]
@@ -49,20 +47,46 @@ def load_photos(dataset: str, size: int | None, labels: Path | None) -> Dataset:
         whole = f", of the {LENGTHS[dataset]:,} in the whole set" if dataset in LENGTHS else ""
         progress.say(f"Reading {path} as {layout.name}: {length:,} pictures{whole}.")
 
-    found: tuple[Labels, Labels] = {}, {}
+    labels, landmarks = Labels({}), Columns()
     if layout is celeba.LAYOUT:
-        found = celeba.annotations(path, cache.folder, cache.names())
-    table = labels or next(
-        iter(named(path if path.is_dir() else cache.folder, r"labels\.csv")), None
-    )
+        labels, landmarks = celeba.annotations(path, cache.folder, cache.names())
+    elif not layout.name and cache.nested:
+        labels = class_folders(cache.names())
+    labels |= _table_labels(table, path if path.is_dir() else cache.folder, cache)
     return Dataset(
         name=title(dataset),
         source="official" if dataset in LENGTHS else "user",
         shape=(channels, size, size),
         length=length,
         read=cache.read,
-        labels=found[0] | (read_labels(table, cache.names()) if table else {}),
-        landmarks=found[1],
+        labels=labels.columns,
+        landmarks=landmarks,
         fingerprint=cache.fingerprint,
         layout=layout.name,
+        side=cache.side if layout.crop else None,
+        continuous=labels.continuous,
+        origin=dataset,
     )
+
+
+def _locate(dataset: str) -> tuple[Path, Layout]:
+    path = Path(dataset)
+    if dataset == "3dchairs":
+        return official_file(DOWNLOADS[dataset]), CHAIRS
+    if faces := celeba.find() if dataset == "celeba" else celeba.pictures_in(path):
+        return faces, celeba.LAYOUT
+    if path.name in DOWNLOADS["3dchairs"].files or (path / "rendered_chairs").is_dir():
+        return path, CHAIRS
+    return path, Layout()
+
+
+def _table_labels(table: Path | None, folder: Path, cache: Cache) -> Labels:
+    """The labels of the file that was given, or else of one among the pictures."""
+    if table := table or next(iter(named(folder, r"labels\.csv")), None):
+        return read_labels(table, cache.names())
+    for table in named(folder, r"metadata\.csv"):
+        try:
+            return read_labels(table, cache.names())
+        except InputError as error:  # a file of that name need not be meant as labels
+            progress.say(f"{table.name} is not used for labels. {error}")
+    return Labels({})

@@ -10,6 +10,7 @@ from functools import partial
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,18 +18,20 @@ from PIL import Image, UnidentifiedImageError
 
 from vpnb import progress
 from vpnb.data import arrays, members
-from vpnb.data.cache import Cache, Item, cached, store
-from vpnb.data.decode import on_white, read_picture, square
-from vpnb.data.kinds import explained, kind_of
+from vpnb.data.cache import Cache, Item, cached, seal, store
+from vpnb.data.decode import Reading, on_white, read_picture, square, white_level
+from vpnb.data.kinds import TIFF, explained, kind_of
 from vpnb.data.members import NOTES, Member
 from vpnb.errors import InputError
 from vpnb.files import check_room, write_bytes
+from vpnb.words import counted
 
+READ = "JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or PPM"
+UNREAD = "hei[cf]|jxl|jp2|dng|cr[23]|nef|arw|dcm|exr|fits|psd|svg|tga"
 # A file with such a name is reported if it cannot be read. Any other is tried, and passed over.
-PICTURE = re.compile(
-    r"\.(jpe?g|jfif|png|webp|tiff?|bmp|gif|avif|p[bgp]m|hei[cf]|jxl|jp2|dng|cr[23]|nef|arw)$", re.I
-)
+PICTURE = re.compile(rf"\.(jpe?g|jfif|png|webp|tiff?|bmp|gif|avif|p[bgp]m|{UNREAD})$", re.I)
 LISTED = 5  # of the unreadable pictures, on the terminal
+LABEL_FILES = ("labels.csv", "metadata.csv")
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,8 @@ class Layout:
 
     name: str | None = None
     pattern: str = ""
-    crop: Callable[[Image.Image], Image.Image] | None = None
-    tables: tuple[str, ...] = ("labels.csv",)  # an archive's files of these names are kept
+    crop: Callable[[Image.Image, Reading], Image.Image] | None = None
+    tables: tuple[str, ...] = LABEL_FILES  # an archive's files of these names are kept
 
 
 def decoded(path: Path, size: int, layout: Layout) -> Cache:
@@ -51,57 +54,89 @@ def decoded(path: Path, size: int, layout: Layout) -> Cache:
         else:
             kind, status = kind_of(path), path.stat()
             stamp = hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-
-        def fill(folder: Path) -> None:
-            with _items(path, kind, size, layout, folder) as (items, known):
-                needed = 3 * size**2 * (known or count)
-                check_room(needed, "The decoded pictures take", ", or lower size")
-                length, skipped = store(items, known or count or None, size, folder)
-            if not length:
-                raise InputError(_nothing(path, folder, skipped, layout))
-
+        fill = partial(_fill, Source(path, kind, size, layout, count))
         cache = cached((path.resolve(), size, layout.name), stamp, fill)
+    for notice in cache.notices:
+        progress.say(notice)
     if cache.skipped:
         listing = _faults(cache.folder, cache.skipped)
         progress.say(f"Skipped {listing}\nThe list is in {cache.folder / 'skipped.txt'}")
     return cache
 
 
+class Source(NamedTuple):
+    path: Path
+    kind: str
+    size: int
+    layout: Layout
+    files: int  # 0 if their number is not known
+    white: int | None = None  # of floating-point pictures
+
+
+def _fill(source: Source, folder: Path) -> None:
+    notices: list[str] = []
+    with _items(source, folder, notices) as (items, count):
+        check_room(3 * source.size**2 * count, "The decoded pictures take", ", or lower size")
+        found = store(items, count or None, folder)
+    if found.extremes and source.white is None:
+        # Only all the floating-point pictures together tell which value is white.
+        return _fill(source._replace(white=white_level(np.array(found.extremes))), folder)
+    if not found.length:
+        raise InputError(_nothing(source.path, folder, found.skipped, source.layout))
+    if source.white:
+        notices.append(f"Floating-point pictures are read with {source.white} as white.")
+    if found.passed_over:
+        notices.append(f"Passed over: {counted(found.passed_over, 'file')} other than {READ}.")
+    for notice, count in sorted(found.notices.items()):
+        notices.append(f"In {count:,} of {counted(found.length, 'picture')}, {notice}.")
+    return seal(folder, source.size, found, notices)
+
+
 @contextmanager
 def _items(
-    path: Path, kind: str, size: int, layout: Layout, folder: Path
+    source: Source, folder: Path, notices: list[str]
 ) -> Iterator[tuple[Iterable[Item], int]]:
     """The work of decoding, and how many items there are, or 0 if that is not known."""
+    path, kind, size, layout, count, white = source
 
     def files(found: Iterable[Member]) -> Iterator[Item]:
         for member in _wanted(found, layout):
-            yield Item(member.name, partial(_pixels, member, size, layout))
+            reading = Reading(white)
+            yield Item(member.name, reading, partial(_pixels, member, size, layout, reading))
 
-    def keeping_tables(found: Iterable[Member]) -> Iterator[Member]:
-        """Of each name, the one that is nearest to the top, unless two are equally near."""
-        depths = dict.fromkeys(layout.tables, 3)
-        for member in found:
-            *parents, name = member.name.lower().split("/")
-            if len(parents) < depths.get(name, 0):
-                depths[name] = len(parents)
-                write_bytes(folder / name, member.open().read())
-            elif len(parents) == depths.get(name):
-                (folder / name).unlink(missing_ok=True)
-            yield member
+    def rows(array: Any) -> Iterator[Item]:
+        for row, (picture, reading) in enumerate(arrays.pictures(array)):
+            scaled = partial(square, on_white(picture, reading), size, reading)
+            yield Item(f"{row:012}", reading, scaled)
 
     if kind == "folder":
-        yield files(members.in_folder(path)), 0
+        yield files(members.in_folder(path)), count
     elif kind == "tar":
-        yield files(keeping_tables(members.in_tar(path))), 0
+        yield files(_keeping_tables(members.in_tar(path), layout, folder)), 0
     elif kind == "zip":
         with zipfile.ZipFile(path) as archive:
             count = sum(1 for _ in _wanted(members.in_zip(path, archive), layout))
-            yield files(keeping_tables(members.in_zip(path, archive))), count
+            yield files(_keeping_tables(members.in_zip(path, archive), layout, folder)), count
     else:
-        with arrays.opened(path, kind) as array:
-            scaled = (partial(square, on_white(p), size) for p in arrays.pictures(array))
-            count = len(array) if array.shape else 0
-            yield (Item(f"{row:012}", work) for row, work in enumerate(scaled)), count
+        with arrays.opened(path, kind, notices) as array:
+            yield rows(array), len(array) if array.shape else 0
+
+
+def _keeping_tables(found: Iterable[Member], layout: Layout, folder: Path) -> Iterator[Member]:
+    """Pass an archive's files on, and copy its label files into the cache.
+
+    If several have the same name, the one in the shallowest folder is kept. If two are equally
+    shallow, neither is the whole archive's, and none is kept.
+    """
+    depths = dict.fromkeys(layout.tables, 3)
+    for member in found:
+        *parents, name = member.name.lower().split("/")
+        if len(parents) < depths.get(name, 0):
+            depths[name] = len(parents)
+            write_bytes(folder / name, member.open().read())
+        elif len(parents) == depths.get(name):
+            (folder / name).unlink(missing_ok=True)
+        yield member
 
 
 def _wanted(found: Iterable[Member], layout: Layout) -> Iterator[Member]:
@@ -109,27 +144,42 @@ def _wanted(found: Iterable[Member], layout: Layout) -> Iterator[Member]:
     return (m for m in found if pattern.search(m.name) and not m.name.lower().endswith(NOTES))
 
 
-def _pixels(member: Member, size: int, layout: Layout) -> NDArray[np.uint8] | str | None:
+def _pixels(
+    member: Member, size: int, layout: Layout, reading: Reading
+) -> NDArray[np.uint8] | str | None:
     try:
         with member.open() as file:
-            picture = read_picture(file, None if layout.crop else size)
-            return square(layout.crop(picture) if layout.crop else picture, size)
-    except UnidentifiedImageError:
-        fault = "it is damaged, or is not JPEG, PNG, WebP, TIFF, BMP or GIF"
+            try:
+                picture = read_picture(file, None if layout.crop else size, reading)
+            except UnidentifiedImageError:
+                file.seek(0)
+                return _unidentified(member.name, file.read(16))
+            return square(layout.crop(picture, reading) if layout.crop else picture, size, reading)
     except (FileNotFoundError, PermissionError) as error:
-        fault = error.strerror or str(error)
+        return (error.strerror or str(error)) if PICTURE.search(member.name) else None
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise errors of many kinds
         return str(error) or type(error).__name__
-    return fault if PICTURE.search(member.name) else None
+
+
+def _unidentified(name: str, head: bytes) -> str | None:
+    """Why a file is not read, or None if it was never meant as a picture."""
+    if not PICTURE.search(name):
+        return None
+    if not head:
+        return "it is empty"
+    if re.match(TIFF, head) or re.search(rf"\.({UNREAD})$", name, re.I) or b"ftyp" in head:
+        return "its format, or this kind of it, is not one that vpnb reads. Save it as PNG"
+    return f"it is damaged, or is not {READ}"
 
 
 def _faults(folder: Path, count: int) -> str:
-    with (folder / "skipped.txt").open(encoding="utf-8") as lines:
-        first = "".join(f"\n  {line.rstrip()}" for line in islice(lines, LISTED))
-    more = f"\n  and {count - LISTED:,} more" * (count > LISTED)
-    return f"{count:,} unreadable picture{'s' * (count > 1)}:{first}{more}"
+    with (folder / "skipped.txt").open(encoding="utf-8") as file:
+        lines = [line.rstrip() for line in islice(file, LISTED)]
+    if count > LISTED:
+        lines.append(f"and {count - LISTED:,} more")
+    return "\n  ".join([f"{counted(count, 'unreadable picture')}:", *lines])
 
 
 def _nothing(path: Path, folder: Path, skipped: int, layout: Layout) -> str:
@@ -141,4 +191,4 @@ def _nothing(path: Path, folder: Path, skipped: int, layout: Layout) -> str:
     if held == []:
         return f"{path} is an empty folder, with no pictures."
     hint = f" It holds {', '.join(held)}; an archive or array must be named itself." if held else ""
-    return f"{path} has no pictures (JPEG, PNG, WebP, TIFF, BMP or GIF).{hint}"
+    return f"{path} has no pictures ({READ}).{hint}"

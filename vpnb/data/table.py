@@ -28,35 +28,42 @@ class Table(NamedTuple):
     header: list[str]
     lines: list[Line]  # each at least as long as the header
     key: int  # the column that names the pictures
+    separator: str
 
 
 class Finder:
     """Finds a picture by its path or an end of it, with or without the extension."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self.names, self.by_stem = names, defaultdict(list)
-        for row, name in enumerate(names):
-            self.by_stem[_parts(name)[-1]].append(row)
+        self.names, self.found = names, dict[str, list[int]]()
+        self.by_path: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        self.by_end: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for row, parts in enumerate(map(_parts, names)):
+            self.by_path[parts].append(row)
+            for start in range(1, len(parts)):
+                self.by_end[parts[start:]].append(row)
 
     def __call__(self, cell: str) -> list[int]:
         """The rows that fit best: several if the cell is ambiguous."""
-        cell, fits = clean(cell), {}
-        wanted = _parts(cell)
-        for row in self.by_stem.get(wanted[-1], []) if cell else []:
-            own = _parts(self.names[row])
-            shared = min(len(own), len(wanted))
-            if own[-shared:] == wanted[-shared:]:
-                fits[row] = shared, len(own) == shared, self.is_exact(cell, row)
-        return [row for row, fit in fits.items() if fit == max(fits.values())]
+        if cell not in self.found:
+            self.found[cell] = self._search(clean(cell))
+        return self.found[cell]
+
+    def _search(self, cell: str) -> list[int]:
+        """The cell is a picture's whole path, or else an end of it, or else it ends with one."""
+        parts = _parts(cell)
+        longer = (self.by_path.get(parts[start:]) for start in range(1, len(parts)))
+        rows = self.by_path.get(parts) or self.by_end.get(parts) or next(filter(None, longer), [])
+        return [row for row in rows if self.is_exact(cell, row)] or rows
 
     def is_exact(self, cell: str, row: int) -> bool:
         return self.names[row].rpartition("/")[2] == cell.rpartition("/")[2]
 
 
-def _parts(name: str) -> list[str]:
+def _parts(name: str) -> tuple[str, ...]:
     """Spreadsheets drop the zeros before a name that is a number."""
     *folders, stem = PICTURE.sub("", name.casefold()).split("/")
-    return [*folders, (stem.lstrip("0") or "0") if stem.isdigit() else stem]
+    return *folders, (stem.lstrip("0") or "0") if stem.isdigit() else stem
 
 
 def read_table(path: Path, find: Finder) -> Table:
@@ -101,11 +108,12 @@ def _readings(text: str, find: Finder) -> Iterator[tuple[tuple[int, ...], Table]
             if not (numbers and not titled and (header[key] if header else key)):
                 exact = sum(find.is_exact(*pair) for pair in named.items())
                 fit = not numbers, numbers and titled, len(named), exact, titled, width
-                yield fit, Table(header or [f"column {i + 1}" for i in range(width)], body, key)
+                titles = header or [f"column {i + 1}" for i in range(width)]
+                yield fit, Table(titles, body, key, separator)
 
 
 def _split(lines: list[Line], key: int, find: Finder) -> tuple[list[str], list[Line]]:
-    """The header is the likeliest line before the data. A title has but one cell."""
+    """The header and the rows. Of the lines before the data, the fullest is the header."""
     first = next(i for i, (_, cells) in enumerate(lines) if find(cells[key]))
     likely = {
         i: (bool(KEY_TITLE.search(cells[key])), sum(map(bool, cells)))

@@ -9,102 +9,92 @@ import html
 import math
 from collections.abc import Callable
 from itertools import count
-from typing import Any
 
 import ipywidgets as ui
 import torch
 from PIL import Image
 from torch import Tensor
 
-from vpnb.errors import VpnbError
-from vpnb.explorer.sliders import Sliders, text
+from vpnb.errors import InputError, VpnbError
+from vpnb.explorer.parts import LINK, Status, button, small, text
+from vpnb.explorer.sliders import Sliders
 from vpnb.explorer.subject import Subject
 from vpnb.files import write_bytes
+from vpnb.places import brief, runs_folder
 from vpnb.plots import pictures
-from vpnb.plots.pictures import FAINT
-from vpnb.plots.traversals import REACH, sweep
-from vpnb.runs.places import brief, runs_folder
+from vpnb.plots.traversals import REACH
+from vpnb.words import one_line
 
 SIDE, STRIP, FRAMES = 256, 10, 40  # pixels; images in the strip; frames there and back
 
 
-def button(label: str, icon: str, action: Callable[[], None]) -> ui.Button:
-    made = ui.Button(description=label, icon=icon, layout={"width": "auto"})
-    made.on_click(lambda _: action())
-    return made
-
-
-def reporting(status: ui.HTML, action: Callable[..., None]) -> Callable[..., None]:
-    """A handler whose errors are shown. JupyterLab would put them in a log that nobody opens."""
-
-    def handle(*arguments: Any) -> None:
-        try:
-            action(*arguments)
-        except Exception as error:
-            kind = "" if isinstance(error, VpnbError) else f"{type(error).__name__}: "
-            status.value = f"<span style='color:#cf222e'>{kind}{text(str(error))}</span>"
-
-    return handle
-
-
 class Panel:
     def __init__(self, subject: Subject) -> None:
-        self.subject, self.start, self.swept = subject, subject.origin(), torch.empty(0)
-        self.status = ui.HTML()
-        self.sliders = Sliders(subject, reporting(self.status, self._moved))
-        live = (d for d in range(subject.latent_dim) if d not in subject.idle)
-        self.latent = next(live, 0)
+        self.subject, self.start, self.status = subject, subject.origin, Status()
+        self.swept: object = None  # all that the strip depends on
+        self.rest: float | None = None  # where the chosen slider stood before ▶
+        self.sliders = Sliders(subject, self.status.reporting(self._moved))
+        self.latent = next((d for d in range(subject.count) if d not in subject.idle), 0)
 
-        self.picture = ui.Image(width=SIDE, height=SIDE, layout={"margin": "2px", "flex": "none"})
-        self.strip = ui.Image(layout={"margin": "2px", "max_width": "100%"})
+        self.picture = ui.Image(width=SIDE, layout={"margin": "2px 0", "width": "100%"})
+        self.strip = ui.Image(layout={"margin": "2px 0", "width": "100%", "flex": "none"})
         self.chooser = ui.Dropdown(
-            options=range(subject.latent_dim),
+            options=range(subject.count),
             value=self.latent,
-            description="Sweep of latent",
+            tooltip=f"The {subject.kind} to sweep, play and name",
+            description="Sweep",
             style={"description_width": "initial"},
-            layout={"width": "165px"},
+            layout={"width": "115px", "flex": "none"},
         )
         self.name = ui.Text(
             placeholder="Name it, and press Enter",
             continuous_update=False,
-            layout={"width": "190px"},
+            layout={"width": "0", "flex": "1 1 0", "min_width": "90px"},
         )
         self.play = ui.Play(max=FRAMES - 1, interval=80, repeat=True, show_repeat=False)
-        self.play.layout.width = "90px"
+        self.play.layout = {"width": "86px", "flex": "none"}
         for control, handler in (
             (self.chooser, self._choose),
             (self.name, self._rename),
             (self.play, self._play),
         ):
-            control.observe(reporting(self.status, lambda c, h=handler: h(c.new)), "value")
+            control.observe(self.status.reporting(lambda c, h=handler: h(c.new)), "value")
         self.box = self._arrange()
-        self._choose(self.latent)
         self.show(self.start)
+        self._choose(self.latent)
 
     def _arrange(self) -> ui.VBox:
-        def row(*children: ui.Widget, **layout: str) -> ui.HBox:
-            return ui.HBox(children, layout={"flex_flow": "row wrap", **layout})
-
         def act(label: str, icon: str, action: Callable[[], None]) -> ui.Button:
-            return button(label, icon, reporting(self.status, action))
+            return button(label, icon, self.status.reporting(action))
 
-        caption = f"<div style='color:{FAINT};font-size:11px;line-height:15px'>"
-        buttons = row(
+        actions = [
             act("Random", "random", lambda: self.begin(self.subject.sample())),
             act("Reset", "undo", lambda: self.show(self.start)),
+            act("PNG", "download", self._png),
+            act("GIF", "download", self._gif),
+        ]
+        buttons = ui.HBox(actions, layout={"flex_flow": "row wrap"})
+        left = ui.VBox(
+            [self.picture, buttons], layout={"flex": "0 0 37%", "max_width": f"{SIDE}px"}
         )
-        exports = act("PNG", "download", self._png), act("GIF", "download", self._gif)
-        return ui.VBox(
+        panel = ui.VBox(
             [
-                ui.HTML(f"<b>{text(self.subject.title)}</b>"),
-                row(ui.VBox([self.picture, buttons]), self.sliders.box, grid_gap="8px"),
-                row(self.chooser, self.name, self.play, *exports, margin="8px 0 0"),
+                ui.HTML(f"<b>{text(self.subject.title)}</b>", layout={"margin": "0"}),
+                ui.HBox([left, self.sliders.box], layout={"grid_gap": "8px"}),
+                ui.HBox([self.chooser, self.name, self.play], layout={"margin": "4px 0 0"}),
                 self.strip,
-                ui.HTML(f"{caption}{text(self.subject.caption)}</div>"),
-                self.status,
+                ui.HTML(small(text(self.subject.caption))),
+                self.status.widget,
             ],
-            layout={"width": "690px", "padding": "4px 10px", "border": "1px solid #8884"},
+            layout={
+                "flex": "1 1 400px",
+                "max_width": "690px",
+                "padding": "0 8px",
+                "border": "1px solid #8884",
+            },
         )
+        panel.add_class("vpnb-panel")
+        return panel
 
     def begin(self, code: Tensor) -> None:
         """Show a code, and make it the one that Reset returns to."""
@@ -112,66 +102,94 @@ class Panel:
         self.show(code)
 
     def show(self, code: Tensor) -> None:
-        self.sliders.code = code
+        category = int(code[-1]) if self.subject.categories else None
+        self.sliders.place(dict(enumerate(self.subject.positions(code).tolist())), category)
         self._moved(None)
 
     def _moved(self, latent: int | None) -> None:
-        image = self.subject.generate(self.sliders.code[None])[0]
-        self.picture.value = pictures.png(pictures.tile(image, SIDE), fast=True)
+        self.rest = None
+        self._draw_picture()
         if latent is not None:
             self.chooser.value = latent
         self._draw_strip()
 
     def _choose(self, latent: int) -> None:
         self.sliders.label(self.latent)
-        self.latent = latent
+        self.latent, self.rest = latent, None
         self.sliders.label(latent, chosen=True)
+        self.sliders.reveal(latent)
         self.name.value = self.subject.names.get(latent, "")
         self._draw_strip()
 
-    def _sweep(self, values: Tensor) -> Tensor:
-        return sweep(self.subject.generate, self.sliders.code[None], self.latent, values)[:, 0]
+    def _images(self, values: Tensor | None = None) -> Tensor:
+        """The image where the sliders stand, or one for each value of the chosen slider."""
+        positions = self.sliders.positions.repeat(1 if values is None else len(values), 1)
+        if values is not None:
+            positions[:, self.latent] = values
+        return self.subject.images(self.start, positions, self.sliders.category.value)
+
+    def _draw_picture(self) -> None:
+        self.picture.value = pictures.png(pictures.tile(self._images()[0], SIDE), fast=True)
 
     def _draw_strip(self) -> None:
-        """The strip does not depend on the chosen latent's own value, so a drag leaves it alone."""
-        others = self.sliders.code.index_fill(0, torch.tensor(self.latent), math.inf)
-        if not torch.equal(others, self.swept):
-            images = self._sweep(torch.linspace(-REACH, REACH, STRIP))
-            self.strip.value, self.swept = pictures.png(pictures.strip(images), fast=True), others
+        """The strip does not depend on the chosen slider's own value, so a drag leaves it alone."""
+        others = [
+            math.inf if d == self.latent else s.value for d, s in enumerate(self.sliders.each)
+        ]
+        swept = others, self.sliders.category.value, self.start.tolist()
+        if swept != self.swept:
+            images = self._images(torch.linspace(-REACH, REACH, STRIP))
+            self.strip.value, self.swept = pictures.png(pictures.strip(images), fast=True), swept
 
     def _play(self, frame: int) -> None:
-        self.sliders.each[self.latent].value = REACH * math.sin(2 * math.pi * frame / FRAMES)
+        """The sweep sets out from where the slider stands. ■ goes to frame 0, and so back there."""
+        if self.rest is None:
+            self.rest = self.sliders.each[self.latent].value
+        phase = math.asin(max(-1, min(1, self.rest / REACH))) + 2 * math.pi * frame / FRAMES
+        self.sliders.place({self.latent: REACH * math.sin(phase) if frame else self.rest})
+        self._draw_picture()
 
     def _rename(self, name: str) -> None:
-        if name.strip() != self.subject.names.get(self.latent, ""):
-            try:
-                self.subject.rename(self.latent, name.strip())
-            finally:
-                for latent in range(self.subject.latent_dim):
-                    self.sliders.label(latent)
-                self._choose(self.latent)
+        subject = self.subject
+        if one_line(name) == subject.names.get(self.latent, ""):
+            return
+        try:
+            subject.rename(self.latent, one_line(name))
+        except VpnbError as error:
+            raise InputError(f"The name is not saved. {error}") from error
+        finally:
+            self._choose(self.latent)
+        if subject.keeper:
+            self.status.say("The name is saved with the run.")
+        else:
+            self.status.say(
+                text(f"Names end with this explorer. To keep them, pass names={subject.names}")
+            )
 
     def _png(self) -> None:
-        now = self.subject.generate(self.sliders.code[None])[0]
-        strip = pictures.strip(self._sweep(torch.linspace(-REACH, REACH, STRIP)))
+        strip = pictures.strip(self._images(torch.linspace(-REACH, REACH, STRIP)))
         sheet = Image.new("RGB", (strip.width, SIDE + 4 + strip.height), "white")
-        sheet.paste(pictures.tile(now, SIDE), ((strip.width - SIDE) // 2, 0))
+        sheet.paste(pictures.tile(self._images()[0], SIDE), ((strip.width - SIDE) // 2, 0))
         sheet.paste(strip, (0, SIDE + 4))
         self._export("png", pictures.png(self._captioned(sheet)))
 
     def _gif(self) -> None:
-        images = self._sweep(torch.linspace(-REACH, REACH, FRAMES // 2))
+        images = self._images(torch.linspace(-REACH, REACH, FRAMES // 2))
         frames = [self._captioned(pictures.tile(image, SIDE)) for image in images]
         self._export("gif", pictures.gif(frames + frames[-2:0:-1]))
 
     def _captioned(self, picture: Image.Image) -> Image.Image:
-        name = self.subject.names.get(self.latent)
-        what = f"Latent {self.latent}{f' ({name})' if name else ''}, from −{REACH:g} to {REACH:g}."
-        return pictures.with_caption(picture, f"{what} {self.subject.caption}")
+        what = f"{self.subject.kind.capitalize()} {self.latent}"
+        if name := self.subject.names.get(self.latent):
+            what += f" ({name})"
+        caption = f"{what}, from −{REACH:g} to {REACH:g}. {self.subject.caption}"
+        return pictures.with_caption(picture, caption)
 
     def _export(self, kind: str, content: bytes) -> None:
         """Save beside the runs, and offer a download too, since the kernel may be far away."""
-        names = (f"{self.subject.title}-latent{self.latent}-{n}.{kind}" for n in count(1))
+        names = (
+            f"{self.subject.title}-{self.subject.kind}{self.latent}-{n}.{kind}" for n in count(1)
+        )
         path = next(p for name in names if not (p := runs_folder() / "exports" / name).exists())
         address = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
         try:
@@ -180,5 +198,5 @@ class Panel:
         except VpnbError as error:
             outcome = str(error)
         name = html.escape(path.name)
-        link = f"<a download='{name}' href='{address}' style='color:#0969da'>Download</a>"
-        self.status.value = f"{text(outcome)} {link}"
+        link = f"<a download='{name}' href='{address}' style='{LINK}'>Download</a>"
+        self.status.say(f"{text(outcome)} {link}")

@@ -1,77 +1,119 @@
-"""Draws a run's figures: one for each concept, an animation, and an overview."""
+"""Finds the latent of each of a run's figures, and saves them with an animation."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-from PIL import Image
-
-from vpnb.data import celeba
-from vpnb.data.dataset import Dataset
-from vpnb.errors import choose
-from vpnb.figures import concepts
-from vpnb.figures.matching import Match, match, owners_of
+from vpnb.data.dataset import CELEBA, Dataset
+from vpnb.errors import InputError, choose
+from vpnb.figures.concepts import paper_figures
 from vpnb.files import write_bytes
-from vpnb.metrics.codes import encode_rows
-from vpnb.metrics.naming import labelled_rows
-from vpnb.plots import pictures, traversals
-from vpnb.plots.plate import plate
-from vpnb.plots.traversals import REACH, Row
-from vpnb.randomness import seeded
+from vpnb.formats import Table
+from vpnb.metrics.generator import Generator
+from vpnb.naming.evidence import gather_evidence
+from vpnb.naming.matching import WEAK, Match, match, owners_of
+from vpnb.plots.traversals import FROM_THE_MIDDLE, Row, Traversals
+from vpnb.state import computation
 
 TITLES = {"infogan": "InfoGAN", "vpgan_flat": "VPGAN-flat", "vpgan": "VPGAN-hierarchical"}
 STEMS = {"infogan": "InfoGAN", "vpgan_flat": "VPGAN_flat", "vpgan": "VPGAN_hier"}
-SAMPLES, VALUES = 4, torch.linspace(-REACH, REACH, 10)
+SAMPLES = 4
+TERMS = "CelebA is for non-commercial research only; these faces are generated."
 
 
-def draw_figures(
-    run: Any, model: str, data: Dataset, folder: Path, choices: Mapping[str, int]
-) -> tuple[dict[str, Match], Image.Image]:
-    """Save the figures, and return each file's match and the overview.
+@dataclass(frozen=True)
+class Figures:
+    """The figures of a run, or of anything with a run's methods and a `caption`."""
 
-    `run` has `generate`, `encode`, `sample_codes`, `latent_dim` and a `caption`. Data with nothing
-    to match, such as 3D Chairs, gets a figure for each latent.
-    """
-    faces = data.layout == celeba.LAYOUT.name
-    numbers = concepts.paper_figures(model) if faces else {}
-    rows = labelled_rows(data.labels, len(data))
-    measures = concepts.measure(data, rows, faces)
-    if wanted := [*(numbers or measures)]:
-        chosen = {choose(f"figure of {model}", name, wanted): d for name, d in choices.items()}
-        codes = encode_rows(run, data, rows, seed=0)[:, : run.latent_dim]
-        matches = match(codes, measures, wanted, chosen)
-        method = f" The match is a correlation ratio, on {len(rows):,} encoded images."
+    run: Any
+    model: str
+    matches: list[Match]
+    numbers: Mapping[str, int]  # in the paper, by concept
+    small_print: str
+
+    @property
+    def files(self) -> dict[str, Match]:
+        """Each figure's file name, without its ending."""
+        files: dict[str, Match] = {}
+        for found in self.matches:
+            stem = f"{self._stem}_" + re.sub(r"\W+", "_", found.concept)[:60]
+            if number := self.numbers.get(found.concept):
+                stem = f"fig{number:02}_{stem}"
+            if stem.lower() in map(str.lower, files):
+                stem += f"_{len(files) + 1}"
+            files[stem] = found
+        return files
+
+    def table(self) -> Table:
+        rows = [[found.concept, found, f"{stem}.png"] for stem, found in self.files.items()]
+        return Table(["Figure", "Its latent", "File"], rows)
+
+    def overview(self, samples: int = 1) -> Traversals:
+        """A row for each figure that has a latent."""
+        generator, rows = Generator(self.run), []
+        for found in self.matches:
+            if found.latent is not None:
+                title = (
+                    f"{found.concept} (weak)" if found.weak and not found.chosen else found.concept
+                )
+                verdict = "chosen by eye" if found.chosen else found.verdict
+                note = (
+                    f"latent {found.latent}, {verdict}"
+                    if found.chosen or found.strength is not None
+                    else ""
+                )
+                rows.append(Row(found.latent, title, note))
+        return Traversals(
+            generator, generator.typical(SAMPLES)[:samples], rows, small_print=self.small_print
+        )
+
+    def save(self, folder: Path) -> None:
+        """Each figure as PNG and PDF, and one GIF of them all."""
+        every = self.overview(SAMPLES)
+        for stem, found in self.files.items():
+            rows = [] if found.latent is None else [Row(found.latent, "")]
+            plate = replace(every, rows=rows, caption=self._caption(found)).plate
+            for kind in ("png", "pdf"):
+                write_bytes(folder / f"{stem}.{kind}", plate.render(kind))
+        self.overview(2).save(folder / f"{self._stem}_animations.gif")
+
+    @property
+    def _stem(self) -> str:
+        return STEMS.get(self.model, self.model)
+
+    def _caption(self, found: Match) -> str:
+        concept = found.concept[:1].upper() + found.concept[1:]
+        caption = f"{concept} of {TITLES.get(self.model, self.model)}."
+        if number := self.numbers.get(found.concept):
+            caption = f"Figure {number}. {caption}"
+        is_plain = found.strength is None and not found.chosen and found.latent is not None
+        return caption if is_plain else f"{caption} {found}"
+
+
+@computation()
+def find_figures(run: Any, model: str, data: Dataset, choices: Mapping[str, int]) -> Figures:
+    """A figure for each concept; or for each latent, if the data has no factors or labels."""
+    if not getattr(run, "encodes", True):
+        raise InputError(
+            f"{model} has no `encode`, so nothing can be matched. Use vpnb.traversals."
+        )
+    faces, small_print = data.layout == CELEBA, [FROM_THE_MIDDLE]
+    numbers = paper_figures(model) if faces else {}
+    if faces or data.factor_names or data.labels:
+        evidence = gather_evidence(run, data)
+        wanted = [*(numbers or (evidence.strengths if faces else evidence.labelled))]
+        known = [
+            *dict.fromkeys([*wanted, *(paper_figures("vpgan") if faces and not numbers else ())])
+        ]
+        chosen = {choose(f"figure of {model}", name, known): d for name, d in choices.items()}
+        matches = match(evidence, run.latent_dim, [*dict.fromkeys([*wanted, *chosen])], chosen)
+        small_print.append(
+            f"A match is a correlation ratio on {evidence.basis}, and is weak below {WEAK}."
+        )
     else:
-        named = owners_of(choices, run.latent_dim)
-        every, method = range(run.latent_dim), ""
+        named, every = owners_of(choices, run.latent_dim), range(run.latent_dim)
         matches = [Match(named.get(d, f"latent {d}"), d, None, d in named) for d in every]
-
-    with seeded(0):
-        starts = run.sample_codes(SAMPLES)
-    files, shown = dict[str, Match](), []
-    for found in matches:
-        number, name = numbers.get(found.concept), re.sub(r"\W+", "_", found.concept)
-        stem = f"fig{number:02}_" if number else ""
-        stem += f"{STEMS[model]}_{name}"
-        stem += f"_{len(files) + 1}" * (stem.lower() in map(str.lower, files))
-        files[stem], images = found, None
-        if found.latent is not None:
-            images = traversals.sweep(run.generate, starts, found.latent, VALUES).transpose(0, 1)
-            title = found.concept + " (weak)" * found.weak
-            note = f"latent {found.latent}, {found.verdict}" if method else ""
-            shown.append(Row(found.latent, VALUES, title, note, discrete=False))
-        title = f"{found.concept[:1].upper()}{found.concept[1:]} of {TITLES[model]}."
-        title = f"Figure {number}. {title}" if number else title
-        small = f"Each row is a random sample, swept from −{REACH:g} to {REACH:g}.{method}"
-        caption = f"{title} {found}" if method or found.chosen else title
-        for kind, content in plate(images, caption, f"{small} {run.caption}").items():
-            write_bytes(folder / f"{stem}.{kind}", content)
-
-    frames = traversals.animation(run.generate, starts[:2], shown, frames=12)
-    frames = [pictures.with_caption(frame, run.caption) for frame in frames]
-    write_bytes(folder / f"{STEMS[model]}_animations.gif", pictures.gif(frames))
-    return files, pictures.with_caption(
-        traversals.grid(run.generate, starts[0], shown), run.caption
-    )
+    small_print += [f"{run.caption}.", TERMS] if faces else [run.caption]
+    return Figures(run, model, matches, numbers, " ".join(small_print))

@@ -3,27 +3,24 @@
 As in disentanglement_lib, boosted trees predict each factor from the codes, and R[j, v] is the
 importance of latent j for factor v. A latent's disentanglement is one minus the normalized entropy
 of its row of R, and a factor's completeness likewise of its column; both are averaged with the
-importances as weights. Informativeness is the trees' accuracy on new points.
+importances as weights. Informativeness is the trees' accuracy on new points, or their R² for a
+continuous factor.
 """
 
-import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Event
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import entropy
 
 from vpnb import progress
 from vpnb.data.dataset import Dataset
-from vpnb.errors import check_count
-from vpnb.metrics.codes import Encoder, discrete_columns, encode_rows, sampler
+from vpnb.devices import cores
+from vpnb.metrics.codes import POINTS, Encoder, Factor, Floats, one_hot, sample
 from vpnb.metrics.score import Score
-
-POINTS = 10_000  # to fit the trees; half as many again test them
+from vpnb.state import computation
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +36,7 @@ class DCIScore(Score):
         return f"{rest}, {super()._details()}"
 
 
+@computation()
 def dci(
     encoder: Encoder,
     data: Dataset,
@@ -51,53 +49,52 @@ def dci(
 
     The columns in `discrete` hold categories, whose order means nothing.
     """
-    from sklearn.ensemble import GradientBoostingClassifier
+    drawn, stop = sample(encoder, data, points, discrete, seed, testing=True), Event()
 
-    check_count("points", points, least=20)
-    rows = sampler(data, seed).integers(len(data), size=points + points // 2)
-    codes, factors = encode_rows(encoder, data, rows, seed).T, data.factors(rows).T
-    categorical = discrete_columns(encoder, discrete, len(codes))
-    columns = [_features(code, j in categorical) for j, code in enumerate(codes)]
-    # The trees break ties by position, so give the latents an order that their values decide.
-    order = sorted(range(len(columns)), key=lambda j: columns[j][:20].round(4).tolist())
-    train, test = np.split(np.hstack([columns[j] for j in order]), [points])
-    owners = np.repeat(order, [columns[j].shape[1] for j in order])
-    stop = Event()
-
-    def predict(factor: NDArray[np.int64]) -> tuple[NDArray[Any], float]:
-        trees = GradientBoostingClassifier(random_state=seed % 2**32)
-        trees.fit(train, factor[:points], monitor=lambda *_: stop.is_set())
+    def predict(factor: Factor) -> tuple[Floats, float]:
+        result = _trees(factor, drawn.discrete, seed, stop)
         bar.update()
-        importance = np.bincount(owners, np.abs(np.nan_to_num(trees.feature_importances_)))
-        return importance, trees.score(test, factor[points:])
+        return result
 
-    bar = progress.bar("DCI", len(factors), "factor", delay=3)
-    with bar, ThreadPoolExecutor(os.cpu_count()) as pool:
+    bar = progress.bar("DCI", len(drawn.factors), "factor", delay=3)
+    with bar, ThreadPoolExecutor(cores()) as pool:
         try:
-            importances, accuracies = zip(*pool.map(predict, factors), strict=True)
+            importances, accuracies = zip(*pool.map(predict, drawn.factors), strict=True)
         finally:
             stop.set()  # or Ctrl-C would wait minutes for the threads
     importance = np.stack(importances, axis=1)
-    record = {"name": "disentanglement_lib" + ", shortened" * (points < POINTS)}
     return DCIScore(
         metric="DCI",
         value=_concentration(importance),
-        protocol=record
-        | {"points": int(points), "discrete": categorical, "seed": int(seed), "data": str(data)},
+        protocol=drawn.record,
         completeness=_concentration(importance.T),
         informativeness=float(np.mean(accuracies)),
         importance=importance.tolist(),
     )
 
 
-def _features(code: NDArray[np.float64], categorical: bool) -> NDArray[np.float64]:
+def _trees(factor: Factor, discrete: list[int], seed: int, stop: Event) -> tuple[Floats, float]:
+    """Each latent's importance for one factor, and the accuracy, or R², on the test points."""
+    from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
+    columns = [_features(code, j in discrete) for j, code in enumerate(factor.codes.T)]
+    # The trees break ties by position, so give the latents an order that their values decide.
+    order = sorted(range(len(columns)), key=lambda j: columns[j][:20].round(4).tolist())
+    train, test = np.split(np.hstack([columns[j] for j in order]), [factor.fitting])
+    owners = np.repeat(order, [columns[j].shape[1] for j in order])
+    targets = np.split(factor.values if factor.continuous else factor.classes, [factor.fitting])
+    kind = GradientBoostingRegressor if factor.continuous else GradientBoostingClassifier
+    trees = kind(random_state=seed % 2**32).fit(train, targets[0], monitor=lambda *_: stop.is_set())
+    importance = np.bincount(owners, np.abs(np.nan_to_num(trees.feature_importances_)))
+    return importance.astype(np.float64), max(0.0, trees.score(test, targets[1]))
+
+
+def _features(code: Floats, categorical: bool) -> Floats:
     """One-hot, or scaled to [0, 1]: the trees take values closer than 1e-7 for equal."""
-    if categorical:
-        return (code[:, None] == np.unique(code)).astype(np.float64)
-    return ((code - code.min()) / (np.ptp(code) or 1))[:, None]
+    return one_hot(code) if categorical else ((code - code.min()) / (np.ptp(code) or 1))[:, None]
 
 
-def _concentration(importance: NDArray[np.float64]) -> float:
+def _concentration(importance: Floats) -> float:
     """One minus the rows' normalized entropy, weighted by their importance."""
     rows = importance[importance.any(axis=1)]
     if not len(rows):

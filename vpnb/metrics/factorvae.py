@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError, check_count, choose
-from vpnb.metrics.calling import owner
-from vpnb.metrics.codes import Encoder, code_table, discrete_columns, encode_rows, sampler
+from vpnb.metrics.codes import Codes, Encoder, sampler, shortened
+from vpnb.metrics.groups import MOST_VOTES, Groups
 from vpnb.metrics.score import Score
+from vpnb.state import computation
 
 
 class Voting(NamedTuple):
@@ -45,6 +46,7 @@ class FactorVAEScore(Score):
         return f"active latents: {len(self.active)}, {super()._details()}"
 
 
+@computation()
 def factorvae_score(
     encoder: Encoder,
     data: Dataset,
@@ -67,41 +69,40 @@ def factorvae_score(
     name = choose("protocol", protocol, PROTOCOLS)
     rules, rng = PROTOCOLS[name], sampler(data, seed)
     votes = rules.votes if votes is None else votes
-    check_count("votes", votes, least=2)
+    check_count("votes", votes, least=2, most=MOST_VOTES)
     if kl is not None and rules.active_std:
         raise InputError(f"kl is for the protocol cascade_vae; {name} does not use it.")
-    sizes, total = data.factor_sizes, int(votes + votes // 2 * rules.fresh)
+    groups, encoded = Groups(data), Codes.of(encoder, data, seed)
+    total = int(votes + votes // 2 if rules.fresh else votes)
     rows = rng.integers(len(data), size=min(POINTS, total * rules.images))
-    codes = encode_rows(encoder, data, rows, seed)
-    categorical = discrete_columns(encoder, discrete, codes.shape[1])
+    codes, categorical = encoded(rows), encoded.discrete(discrete)
     variance = _variance(codes, categorical)
     if rules.active_std:
         active, rule = variance >= rules.active_std**2, f"deviation from {rules.active_std}"
     else:
-        if kl is None and (measure := getattr(owner(encoder), "latent_kl", None)):
-            kl = encode_rows(measure, data, rows, seed).mean(0)
+        if kl is None and (measure := getattr(encoded.model, "latent_kl", None)):
+            kl = Codes(measure, data, seed)(rows).mean(0)
         active, rule = _active_by_kl(codes, kl)
     active[categorical] = True
     active &= np.ptp(codes, axis=0) > 0
 
-    value = 0.0 if rules.fresh else 1 / len(sizes)  # as each protocol scores an empty code
+    value = 0.0 if rules.fresh else 1 / len(groups)  # as each protocol scores an empty code
     if active.any():
-        each = np.arange(total)
-        fixed = rng.integers(len(sizes), size=total) if rules.fresh else each % len(sizes)
-        factors = np.stack([rng.integers(size, size=(total, rules.images)) for size in sizes])
-        factors[fixed, each] = factors[fixed, each, :1]
-        table, places = code_table(encoder, data, np.ravel_multi_index(tuple(factors), sizes), seed)
-        parts = np.split(places, range(CHUNK, total, CHUNK))
-        within = np.concatenate([_variance(table[part], categorical) for part in parts])
+        fixed = (
+            rng.integers(len(groups), size=total) if rules.fresh else np.arange(total) % len(groups)
+        )
+        encoded.prepare(batches := groups.draw(fixed, rules.images, rng))
+        parts = np.split(batches, range(CHUNK, total, CHUNK))
+        within = np.concatenate([_variance(encoded(part), categorical) for part in parts])
         chosen = (within[:, active] / variance[active]).argmin(1)
-        tally = np.zeros((active.sum(), len(sizes)))
+        tally = np.zeros((active.sum(), len(groups)))
         np.add.at(tally, (chosen[:votes], fixed[:votes]), 1)
-        scored = slice(votes * rules.fresh, None)
+        scored = slice(votes if rules.fresh else 0, None)
         value = float(np.mean(tally.argmax(1)[chosen[scored]] == fixed[scored]))
 
-    record = {"name": name + ", shortened" * (votes < rules.votes), "votes": int(votes)}
+    record = {"name": shortened(name, votes < rules.votes), "votes": int(votes)}
     record |= {"test_votes": int(total - votes), "active": rule, "discrete": categorical}
-    record |= {"seed": int(seed), "data": str(data)}
+    record |= {"seed": int(seed), "data": str(data)} | groups.record
     return FactorVAEScore("FactorVAE score", value, record, np.flatnonzero(active).tolist())
 
 

@@ -18,22 +18,25 @@ from vpnb import progress
 from vpnb.data.dataset import Dataset, resize
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, check_count
-from vpnb.metrics.calling import as_tensor, evaluating, method, owner, placed
-from vpnb.metrics.features import dinov2
-from vpnb.metrics.pairs import BATCH, bounds, pixels
+from vpnb.metrics.calling import Caller, as_tensor, evaluating, opened, owner
+from vpnb.metrics.features import choose_extractor, is_inception
+from vpnb.metrics.generator import BATCH, Generator, eight_bits
 from vpnb.metrics.sampling import Prior, Sampling
 from vpnb.metrics.score import Score
 from vpnb.randomness import seeded
+from vpnb.state import computation
 
-SAMPLES = 5000
+SAMPLES, FID_SAMPLES = 5000, 50_000
 
 
+@computation()
 def frechet_distance(
     generator: Any,
     data: Dataset,
     *,
     features: str | Callable[[Tensor], Any] = "dinov2",
-    samples: int = SAMPLES,
+    samples: int | None = None,
+    latent_dim: int | None = None,
     prior: Prior | None = None,
     value_range: tuple[float, float] = (0, 1),
     seed: int = 0,
@@ -42,15 +45,17 @@ def frechet_distance(
     """How far a generator's images are from the data. Lower is better, and it is no fraction.
 
     Args:
-        features: `dinov2`, or a function from RGB images (N, 3, H, W) in [0, 1] to features (N, D).
-        samples: Of each kind. The real ones are always the same rows, whatever the seed. Fewer
-            samples give a larger distance, so compare only at the same number.
+        features: `dinov2`, `inception`, or a function from RGB images (N, 3, H, W) in [0, 1] to
+            features (N, D).
+        samples: Of each kind: 5,000, or 50,000 for Inception. The real ones are always the same
+            rows. Fewer samples give a larger distance, so compare only at the same number.
         prior: The one that the generator was trained with, as in `vp_score`. A run knows its own.
-        device: Where DINOv2 runs.
+        device: Where DINOv2 or Inception runs.
     """
+    generator = opened(generator, device)
+    if samples is None:
+        samples = FID_SAMPLES if is_inception(features) else SAMPLES
     check_count("samples", samples, least=2)
-    check_count("seed", seed, least=0)
-    generate, (low, high) = method(generator, "generate", "generator"), bounds(value_range)
     prior = getattr(owner(generator), "sample_codes", None) if prior is None else prior
     if prior is None:
         raise InputError(
@@ -61,32 +66,31 @@ def frechet_distance(
         raise InputError(
             f"data must be a vpnb data set with at least {samples:,} images (samples)."
         )
-    extract, name = (
-        (features, None) if callable(features) else dinov2(features, pick_device(device))
-    )
+    if warn := getattr(owner(generator), "warn_of_other_data", None):
+        warn(data)
+    if latent_dim is None:  # the prior tells it, since a run's codes may end in a category
+        with evaluating(prior), seeded(0):
+            latent_dim = Sampling(prior=prior).latent_dim
+    generate = Generator(generator, latent_dim, prior=prior, value_range=value_range, seed=seed)
+    extractor = choose_extractor(features, pick_device(device))
     rows = np.random.default_rng(0).choice(len(data), samples, replace=False)
     batches = np.split(rows, range(BATCH, samples, BATCH))
-
-    def generated(count: int) -> Tensor:
-        return pixels(generate(placed(sampling.codes(count), generate)), count, low, high) / 255
-
-    with evaluating(generate, extract), seeded(seed):
-        sampling = Sampling(prior=prior)
-        size = generated(2).shape[2:]
-        real = ((255 * resize(data.images(batch), size)).round() / 255 for batch in batches)
-        fake = (generated(len(batch)) for batch in batches)
-        value = distance(*(_features(extract, images, samples) for images in (fake, real)))
-    record = {"name": name or "the user's features", "samples": int(samples), "size": list(size)}
-    record |= {"seed": int(seed), "data": str(data)}
-    return Score("FD-DINOv2" if name else "Fréchet distance", value, record)
+    size = generate(generate.codes(2)).shape[2:]
+    real = (resize(data.images(batch), size) for batch in batches)
+    fake = (generate.images(generate.codes(len(b), i, 1), i, 2) for i, b in enumerate(batches))
+    value = distance(*(_features(extractor.function, images, samples) for images in (fake, real)))
+    record = {"name": extractor.name, "samples": int(samples), "size": list(size)}
+    return Score(extractor.metric, value, record | {"seed": int(seed), "data": str(data)})
 
 
 def _features(extract: Callable[[Tensor], Any], batches: Iterable[Tensor], count: int) -> Tensor:
-    found = []
+    remedy = "features must take RGB images (N, 3, H, W) in [0, 1]. Wrap it in a lambda."
+    call, found = Caller(extract, "feature function", remedy), []
     with progress.bar("Features", count, "image", delay=3) as bar:
         for images in batches:
-            images = images.expand(-1, 3, -1, -1) if images.shape[1] == 1 else images
-            own = as_tensor(extract(placed(images, extract)), "features must return vectors")
+            images = eight_bits(images.expand(-1, 3, -1, -1) if images.shape[1] == 1 else images)
+            with evaluating(extract), seeded(0):
+                own = as_tensor(call(images / 255), "features must return vectors")
             if own.ndim < 2 or len(own) != len(images) or not own.isfinite().all():
                 raise InputError(
                     f"features must return finite vectors ({len(images)}, D); these are "

@@ -1,7 +1,8 @@
 """The mutual information gap (Chen et al., 2018), as disentanglement_lib defines it.
 
 For each factor v, the gap is the difference between the two largest I(zⱼ; v) over the latents,
-divided by the entropy H(v). MIG is the mean gap. Continuous latents are cut into 20 equal bins.
+divided by the entropy H(v). MIG is the mean gap. Continuous latents and factors are cut into 20
+equal bins.
 """
 
 from collections.abc import Iterable
@@ -12,12 +13,9 @@ from numpy.typing import NDArray
 from scipy.stats import entropy
 
 from vpnb.data.dataset import Dataset
-from vpnb.errors import check_count
-from vpnb.metrics.codes import Encoder, discrete_columns, encode_rows, sampler
+from vpnb.metrics.codes import BINS, POINTS, Encoder, Floats, bins, gap, sample
 from vpnb.metrics.score import Score
-
-POINTS = 10_000
-BINS = 20
+from vpnb.state import computation
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +23,7 @@ class MIGScore(Score):
     information: list[list[float]]  # [latent][factor], I(zⱼ; v) / H(v)
 
 
+@computation()
 def mig(
     encoder: Encoder,
     data: Dataset,
@@ -38,23 +37,18 @@ def mig(
     Fewer `points` are faster and noisier. The columns in `discrete` hold categories, and are not
     cut into bins.
     """
-    check_count("points", points, least=BINS)
-    rows = sampler(data, seed).integers(len(data), size=points)
-    codes, factors = encode_rows(encoder, data, rows, seed).T, data.factors(rows).T
-    categorical = discrete_columns(encoder, discrete, len(codes))
-    classes = [code if j in categorical else _bins(code) for j, code in enumerate(codes)]
-    shares = np.array([[_share(code, factor) for factor in factors] for code in classes])
-    ranked = np.sort(np.pad(shares, ((1, 0), (0, 0))), axis=0)  # a lone latent's rival has none
-    record = {"name": "disentanglement_lib" + ", shortened" * (points < POINTS), "bins": BINS}
-    record |= {"points": int(points), "discrete": categorical, "seed": int(seed), "data": str(data)}
-    return MIGScore("MIG", float(np.mean(ranked[-1] - ranked[-2])), record, shares.tolist())
+    drawn = sample(encoder, data, points, discrete, seed)
+    shares = np.empty((drawn.codes.shape[1], len(drawn.factors)))
+    for v, factor in enumerate(drawn.factors):
+        for j, code in enumerate(factor.codes.T):
+            shares[j, v] = information_share(
+                code if j in drawn.discrete else bins(code), factor.classes
+            )
+    return MIGScore("MIG", gap(shares), drawn.record | {"bins": BINS}, shares.tolist())
 
 
-def _bins(code: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.floor(BINS * (code - code.min()) / (np.ptp(code) or 1)).clip(max=BINS - 1)
-
-
-def _share(code: NDArray[np.float64], factor: NDArray[np.int64]) -> float:
+def information_share(code: Floats, factor: NDArray[np.intp]) -> float:
+    """I(code; factor) / H(factor), of two discrete variables."""
     classes = np.unique(code, return_inverse=True)[1]
     joint = classes * (factor.max() + 1) + factor
     alone, own, both = (entropy(np.bincount(v)) for v in (classes, factor, joint))

@@ -20,11 +20,22 @@ from torch import Tensor
 
 from vpnb.data.decode import on_white
 from vpnb.errors import InputError, check_count, subset
-from vpnb.metrics.pairs import BATCH, Batch, Pairs
+from vpnb.metrics.generator import BATCH
+from vpnb.metrics.pairs import Batch, Pairs
+from vpnb.places import locate
+from vpnb.words import listing
 
-LABELS = "labels.npy"
+LABELS, UNFINISHED = "labels.npy", ".unfinished"
 NAME = re.compile(r"pair_(\d+)\.(jpe?g|png)", re.IGNORECASE)
 JPEG_MARGIN = 3  # compressing a second time loses less than the first did
+
+
+def is_pair_folder(source: object) -> bool:
+    """Whether it is a path, and not that of a run."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    folder = locate(source) if not os.path.exists(source) else Path(source)
+    return (folder / LABELS).exists() or not (folder / "config.json").exists()
 
 
 def read_pairs(
@@ -42,7 +53,7 @@ def read_pairs(
     if missing or len(files) != len(labels):
         extra = [files[n].name for n in sorted(files) if n >= len(labels)]
         causes = [
-            f" {what}: {', '.join(names[:5])}{f' and {len(names) - 5:,} more' * (len(names) > 5)}."
+            f" {what}: {listing(names)}."
             for what, names in (("Missing", missing), ("Without a label", extra))
             if names
         ]
@@ -76,8 +87,9 @@ def _listing(folder: Path) -> dict[int, Path]:
         if (other := files.setdefault(int(match[1]), folder / match[0]).name) != match[0]:
             raise InputError(f"{folder} has both {other} and {match[0]}. Remove one of them.")
     if not files:
-        hint = " To score a run, pass vpnb.load_run(path)." if "config.json" in names else ""
-        raise InputError(f"{folder} has no pairs, such as pair_000000.jpg or .png.{hint}")
+        raise InputError(f"{folder} has no pairs, such as pair_000000.jpg or .png.")
+    if UNFINISHED in names and LABELS not in names:
+        raise InputError(f"The pairs in {folder} were not all written. Run write_pairs again.")
     return files
 
 

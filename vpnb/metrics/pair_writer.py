@@ -1,7 +1,8 @@
 """Writes a generator's pairs as a pair folder."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,17 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vpnb import progress
-from vpnb.devices import pick_device
 from vpnb.errors import InputError, check_count, choose
-from vpnb.files import atomic, writing
-from vpnb.metrics.pair_folder import LABELS, NAME
+from vpnb.files import LOCK, atomic, sole_writer, writing
+from vpnb.metrics.pair_folder import LABELS, NAME, UNFINISHED
 from vpnb.metrics.pairs import generate_pairs
 from vpnb.metrics.sampling import Prior, Walk
+from vpnb.state import computation
 
 JPEG_QUALITY = 75
 
 
+@computation()
 def write_pairs(
     generator: Any,
     folder: str | os.PathLike[str],
@@ -44,7 +46,6 @@ def write_pairs(
     keywords are `vp_score`'s.
     """
     check_count("pairs", pairs)
-    check_count("seed", seed, least=0)
     suffix = choose("format", str(format).lower().replace("jpeg", "jpg"), ("jpg", "png"))
     folder = Path(folder).expanduser()
     made = generate_pairs(
@@ -52,7 +53,7 @@ def write_pairs(
         pairs,
         seed=seed,
         value_range=value_range,
-        device=None if device == "auto" else pick_device(device),
+        device=device,
         latent_dim=latent_dim,
         prior=prior,
         latents=latents,
@@ -60,25 +61,39 @@ def write_pairs(
         walk=walk,
         paths=paths,
     )
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(NAME.fullmatch(name) or name == LABELS for name in os.listdir(folder)):
-            raise InputError(f"{folder} holds pairs already. Choose another folder, or empty it.")
-    written: list[Path] = []
-    try:
-        with progress.bar("Pairs", pairs, "pair", delay=3) as bar:
-            for pair in (pair for batch in made.batches for pair in batch.images):
-                written.append(folder / f"pair_{len(written):06d}.{suffix}")
-                with writing(written[-1]):
-                    _picture(pair).save(written[-1], quality=JPEG_QUALITY)
-                bar.update()
+    with _claimed(folder), progress.bar("Pairs", pairs, "pair", delay=3) as bar:
+        for number, pair in enumerate(pair for batch in made.batches for pair in batch.images):
+            with writing(path := folder / f"pair_{number:06d}.{suffix}"):
+                _picture(pair).save(path, quality=JPEG_QUALITY)
+            bar.update()
         with atomic(folder / LABELS) as file:  # last, so that a folder with labels is whole
             np.save(file, F.one_hot(made.labels, made.latent_dim).float().numpy())
-    except BaseException:
-        for path in written:
-            path.unlink(missing_ok=True)
-        raise
     return folder
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    """Be a folder's only writer. A mark tells the pairs of a killed writer from anyone else's."""
+
+    def clear() -> None:
+        if (folder / UNFINISHED).exists() and not (folder / LABELS).exists():
+            for name in filter(NAME.fullmatch, os.listdir(folder)):
+                (folder / name).unlink()
+        (folder / UNFINISHED).unlink(missing_ok=True)
+
+    with sole_writer(folder, "Wait for it, or choose another folder."):
+        with writing(folder):
+            clear()
+            if any(NAME.fullmatch(name) or name == LABELS for name in os.listdir(folder)):
+                raise InputError(
+                    f"{folder} holds pairs already. Choose another folder, or empty it."
+                )
+            (folder / UNFINISHED).touch()
+        try:
+            yield
+        finally:
+            clear()
+    (folder / LOCK).unlink(missing_ok=True)  # the labels keep any other writer out from now on
 
 
 def _picture(pair: Tensor) -> Image.Image:

@@ -14,9 +14,10 @@ from vpnb.metrics.protocols import Protocol
 from vpnb.metrics.store import Store
 
 TEST_PIXELS = 2**16  # of a test batch at width 1, so that its activations stay in a CPU's cache
+CPU = torch.device("cpu")
 
 
-def make_probe(store: Store, protocol: Protocol) -> nn.Sequential:
+def make_probe(store: Store, protocol: Protocol, device: torch.device = CPU) -> nn.Sequential:
     """The authors' probe at width 1. Pooling before a ReLU equals pooling after, and costs less."""
 
     def block(before: int, after: int, kernel: int = 3, stride: int = 1) -> list[nn.Module]:
@@ -32,11 +33,16 @@ def make_probe(store: Store, protocol: Protocol) -> nn.Sequential:
         nn.ReLU(inplace=True),
         *block(base, 2 * base),
         *block(2 * base, 4 * base),
-        nn.AdaptiveAvgPool2d(1),
+        nn.AdaptiveAvgPool2d(1),  # torch takes this as a mean, which is repeatable on CUDA too
         nn.Flatten(),
         nn.Linear(4 * base, len(store.latents)),
     )
-    return probe.float().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return probe.to(device, memory_format=layout(device))  # type: ignore[call-overload]
+
+
+def layout(device: torch.device) -> torch.memory_format:
+    """Channels-last is faster, but batch norm's gradient in it is wrong on Apple's GPUs."""
+    return torch.channels_last if device.type in ("cpu", "cuda") else torch.contiguous_format
 
 
 def view(pairs: Tensor, kind: str) -> Tensor:
@@ -44,7 +50,7 @@ def view(pairs: Tensor, kind: str) -> Tensor:
     x = pairs.float().div_(127.5).sub_(1)
     x = x.expand(-1, -1, 3, -1, -1) if x.shape[2] == 1 else x
     seen = x.flatten(1, 2) if kind == "stack" else x[:, 0] - x[:, 1]
-    return seen.contiguous(memory_format=torch.channels_last)
+    return seen.contiguous(memory_format=layout(seen.device))
 
 
 def steps(protocol: Protocol) -> int:

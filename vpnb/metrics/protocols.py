@@ -5,9 +5,11 @@ from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
-from vpnb.errors import InputError, check_count, check_names, choose
+from vpnb.errors import MOST, InputError, check_count, check_names, choose
 
 VIEWS = ("difference", "stack")
+LIMITS = {"epochs": 100_000, "repeats": 1000, "max_steps": 10**12}
+WIDEST = 64
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,14 @@ class Protocol:
         # Plain Python numbers, whatever came in, so that a result can be saved as JSON.
         for name in ("pairs", "epochs", "repeats", "batch_size", "max_steps", "size"):
             if (value := getattr(self, name)) is not None or name not in ("max_steps", "size"):
-                check_count(name, value)
+                check_count(name, value, most=LIMITS.get(name, MOST))
                 vars(self)[name] = int(value)
         for name in ("eta", "lr", "width"):
             if not (isinstance(value := getattr(self, name), Real) and 0 < float(value) < math.inf):
                 raise InputError(f"{name} must be a number above 0, not {value!r}.")
             vars(self)[name] = float(value)
+        if self.width > WIDEST:
+            raise InputError(f"width is {self.width:g}, and the limit is {WIDEST}.")
         vars(self)["view"] = choose("view", self.view, VIEWS)
         if not 2 <= self.training_pairs <= self.pairs - 2:
             raise InputError(

@@ -34,6 +34,7 @@ class Store:
     latents: list[int]  # those that change in some pair
     classes: Tensor  # (N,), each pair's place in `latents`
     dead: list[int]
+    effects: list[float]  # of each of `latents`: the root mean square of x₁ − x₂, in grey levels
 
     def read(self, rows: Tensor) -> Tensor:
         pairs = np.empty((len(rows), *self.shape), np.uint8)
@@ -68,7 +69,8 @@ def storing(pairs: Pairs, size: int | None) -> Iterator[Store]:
                     file.flush()
                 bar.update(len(squares))
         dead = latents[change.amax((1, 2)) < DEAD**2 * classes.bincount()].tolist()
-        yield Store(file, shape, image_shape, latents.tolist(), classes, dead)
+        effects = (change.mean((1, 2)) / classes.bincount()).clamp(min=0).sqrt().tolist()
+        yield Store(file, shape, image_shape, latents.tolist(), classes, dead, effects)
 
 
 def _open(size: int) -> IO[bytes]:

@@ -5,7 +5,6 @@ to name that dimension from x₁ − x₂, and report its accuracy on the rest a
 of K latents dead, their pairs look alike, so no probe can expect more than (K − m + 1)/K.
 """
 
-import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -17,10 +16,10 @@ from torch import Tensor
 
 from vpnb import progress
 from vpnb.devices import hardware, pick_device
-from vpnb.errors import InputError, check_count
+from vpnb.errors import InputError, check_seed
 from vpnb.metrics import probe
-from vpnb.metrics.calling import placed
-from vpnb.metrics.pair_folder import read_pairs
+from vpnb.metrics.calling import opened, placed
+from vpnb.metrics.pair_folder import is_pair_folder, read_pairs
 from vpnb.metrics.pairs import Pairs, generate_pairs
 from vpnb.metrics.protocols import Protocol, at_each
 from vpnb.metrics.race import Finish, race
@@ -28,6 +27,10 @@ from vpnb.metrics.sampling import Prior, Walk
 from vpnb.metrics.store import Store, storing
 from vpnb.metrics.vp_report import VPScore
 from vpnb.randomness import seeded
+from vpnb.state import computation
+
+FEW_PAIRS = 4  # to train on for each latent
+FAINT, FAINT_SHARE = 1.0, 0.05  # grey levels; and as a share of the largest effect
 
 
 @overload
@@ -38,6 +41,7 @@ def vp_score(
 def vp_score(
     generator: Any, latent_dim: int | None = None, *, eta: Iterable[float], **options: Any
 ) -> dict[float, VPScore]: ...
+@computation()
 def vp_score(
     generator: Any,
     latent_dim: int | None = None,
@@ -58,7 +62,7 @@ def vp_score(
 
     Args:
         generator: A callable from codes (N, K) to images (N, C, H, W), anything with such a
-            `generate` method, or the path of a pair folder.
+            `generate` method, or the path of a run or of a pair folder.
         latent_dim: K, unless the generator, the prior or the directions tell it.
         protocol: `quick`, `paper`, `orojar`, `tool` or `smoke`.
         eta: The share of the pairs to train on. A list gives a dict, with a score for each.
@@ -67,42 +71,39 @@ def vp_score(
         value_range: The values of black and white in the generator's images.
         prior: A torch distribution, or a function from N to N codes, in place of U(−2, 2).
         latents: Those to vary, if not all.
-        directions: A matrix (D, K) whose rows are followed in place of the axes.
+        directions: Rows (D, K) to follow in place of the axes, or what `find_directions` found.
         walk: A function (z, path, step) to the codes reached, for each of `paths` curved paths.
         changes: Other fields of the protocol: `pairs`, `epochs`, `max_steps`, `repeats`,
             `batch_size`, `lr`, `view`, `width`, `size`.
     """
-    check_count("seed", seed, least=0)
+    check_seed(seed)
     eta = eta.tolist() if hasattr(eta, "tolist") else eta
     several = isinstance(eta, Iterable) and not isinstance(eta, str)
-    etas = list(eta) if several else [eta]
-    chosen, named = pick_device(device), device != "auto"
-    options = {"prior": prior, "directions": directions, "walk": walk, "paths": paths}
-    if isinstance(generator, str | os.PathLike):
+    etas, chosen = list(eta) if several else [eta], pick_device(device)
+    options: dict[str, Any] = {
+        "prior": prior,
+        "directions": directions,
+        "walk": walk,
+        "paths": paths,
+    }
+    if is_pair_folder(generator):
         options["value_range"] = None if np.array_equal(value_range, (0, 1)) else value_range
         if given := [name for name, value in options.items() if value is not None]:
             raise InputError(f"{given[0]} is for generators. A folder's pairs are made already.")
         pairs = read_pairs(generator, changes.pop("pairs", None), latent_dim, latents)
         protocols = at_each(etas, protocol, changes | {"pairs": len(pairs.labels)})
     else:
-        protocols = at_each(etas, protocol, changes)
-        pairs = generate_pairs(
-            generator,
-            protocols[0].pairs,
-            seed=seed,
-            value_range=value_range,
-            device=chosen if named else None,
-            latent_dim=latent_dim,
-            latents=latents,
-            **options,
-        )
-        if not named:  # a model on the second GPU is scored there
+        protocols, generator = at_each(etas, protocol, changes), opened(generator, device)
+        options |= {"latent_dim": latent_dim, "value_range": value_range, "device": device}
+        pairs = generate_pairs(generator, protocols[0].pairs, seed=seed, latents=latents, **options)
+        if device == "auto":  # a model on the second GPU is scored there
             home = getattr(generator, "device", None) or placed(torch.empty(0), generator).device
             chosen = home if getattr(home, "type", "") == "cuda" else chosen
     scores = score_pairs(pairs, protocols, seed, chosen)
     return scores if several else scores[protocols[0].eta]
 
 
+@computation()
 def score_pairs(
     pairs: Pairs, protocols: list[Protocol], seed: int, device: torch.device
 ) -> dict[float, VPScore]:
@@ -116,17 +117,18 @@ def score_pairs(
 
 def _warn(labels: Tensor, training: int) -> None:
     counts = labels.unique(return_counts=True)[1]
-    if training < len(counts):
+    if training < FEW_PAIRS * len(counts):
         warnings.warn(
-            f"The probe trains on {training} pairs, so it will not see all {len(counts)} latents, "
-            "and the score will be low for that alone. Raise eta or pairs, or vary fewer latents.",
-            stacklevel=4,
+            f"The probe trains on {training} pairs, only {training / len(counts):.2g} for each, so "
+            f"it will not see all {len(counts)} latents often enough, and the score will be low "
+            "for that alone. Raise eta or pairs, or vary fewer latents.",
+            stacklevel=1,
         )
     if (share := int(counts.max()) / len(labels)) > 1 / len(counts) + 0.1:
         warnings.warn(
             f"One latent has {share:.0%} of the pairs, so guessing it alone scores {share:.2f}. "
             "The chance level and the ceiling assume equal shares.",
-            stacklevel=4,
+            stacklevel=1,
         )
 
 
@@ -144,6 +146,7 @@ def _score(
         values.append(float((finish.guesses == truth).double().mean()))
         finishes.append(finish)
     confusion = (tally / tally.sum(1, keepdim=True).clamp(min=1)).tolist()
+    least = max(FAINT, FAINT_SHARE * max(store.effects))
     return VPScore(
         metric="VP score",
         value=float(np.mean(values)),
@@ -158,6 +161,8 @@ def _score(
         latents=store.latents,
         per_dimension=[row[d] if any(row) else None for d, row in enumerate(confusion)],
         confusion=confusion,
+        effects=store.effects,
+        faint=[d for d, effect in zip(store.latents, store.effects, strict=True) if effect < least],
     )
 
 
@@ -166,13 +171,13 @@ def train_probe(
 ) -> tuple[list[torch.nn.Sequential], Tensor]:
     """With a new split and a new probe: its copy after each epoch, and the rows left to test."""
     epochs = []
-    # Leaving inference mode also turns gradients on, whatever the caller has turned off.
-    with torch.inference_mode(False), seeded(*keys, 3):
+    with seeded(*keys, 3):
         train, test = torch.randperm(protocol.pairs).tensor_split([protocol.training_pairs])
-        network = probe.make_probe(store, protocol).to(device)
+        network = probe.make_probe(store, protocol, device)
         with progress.bar(title, probe.steps(protocol), "step", delay=3, leave=False) as bar:
             for ended in probe.fit(network, store, train, protocol):
-                epochs += [probe.frozen(network)] if ended else []
+                if ended:
+                    epochs.append(probe.frozen(network))
                 bar.update()
     return epochs, test
 

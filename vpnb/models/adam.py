@@ -9,11 +9,14 @@ from torch import Tensor, nn
 from vpnb import ranks
 
 
-def make(parameters: Iterable[Tensor], device: torch.device, **options: Any) -> torch.optim.Adam:
-    """On CUDA the rate is a tensor, so that a recorded graph sees it change."""
-    if device.type == "cuda":
-        options |= {"lr": torch.zeros((), device=device), "capturable": True}
+def make(parameters: Iterable[Tensor], **options: Any) -> torch.optim.Adam:
     return torch.optim.Adam(parameters, fused=True, **options)
+
+
+def make_replayable(optimizer: torch.optim.Adam) -> None:
+    """For CUDA graphs. The rate becomes a tensor, so that a recorded step sees it change."""
+    (group,) = optimizer.param_groups
+    group |= {"lr": torch.zeros((), device=group["params"][0].device), "capturable": True}
 
 
 def set_rate(optimizer: torch.optim.Adam, lr: float) -> None:
@@ -47,6 +50,8 @@ def load_state(
     names = {parameter: name for name, parameter in networks.named_parameters()}
     for optimizer in optimizers:
         for parameter in optimizer.param_groups[0]["params"]:
+            if f"adam.step.{names[parameter]}" not in state:
+                continue  # it has had no gradient yet
             # Fused Adam pairs elements by their place in memory, so layouts must match.
             optimizer.state[parameter] = {
                 key: torch.empty_like(parameter).copy_(state[f"adam.{key}.{names[parameter]}"])

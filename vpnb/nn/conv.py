@@ -73,8 +73,13 @@ class ToMaps(nn.Module):
         return vectors.unflatten(1, (4, 4, -1)).permute(0, 3, 1, 2)
 
 
+def channels_last(network: nn.Module) -> None:
+    """Lay its weights out as convolutions are fastest."""
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
 def keep_layout(images: Tensor) -> Tensor:
-    """Keep their gradient channels-last. A slice's is not, and slows each layer that it reaches."""
+    """Make the gradient of these images channels-last, which that of a slice of them is not."""
     if images.requires_grad:
         images.register_hook(lambda g: g.contiguous(memory_format=torch.channels_last))
     return images

@@ -34,8 +34,11 @@ class Double(nn.ConvTranspose2d):
 
 
 class Tape:
-    """Keeps the outputs of trial passes. A last pass, whose every row is that of one trial, then
-    gets its gradients without being computed again."""
+    """Saves a decoder pass when the discrete code is chosen.
+
+    Each category is tried on the whole batch without gradients, and the outputs are kept. The pass
+    that needs gradients then copies each row from the trial of its chosen category.
+    """
 
     def __init__(self) -> None:
         self.outputs: dict[Double, list[Tensor]] = {}
@@ -59,7 +62,7 @@ def _down(large: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def _up(small: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """With few channels, a 2×2 convolution makes each 2×2 block of pixels as four times as many."""
+    """The transposed convolution. For few channels, a plain one makes each 2×2 block at once."""
     (count, _, height, width), channels = small.shape, weight.shape[1]
     if channels >= LANES:
         return F.conv_transpose2d(small, weight, bias, stride=2, padding=1)

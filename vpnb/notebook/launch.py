@@ -21,8 +21,8 @@ from papermill import iorw
 
 from vpnb.errors import VpnbError
 from vpnb.files import writing
+from vpnb.places import runs_folder
 from vpnb.runs.params_file import read_params
-from vpnb.runs.places import runs_folder
 
 # Papermill's options that take values, and how many. Its own parser cannot be imported this early.
 OPTIONS = {
@@ -42,6 +42,7 @@ OPTIONS = {
     "--start-timeout --start_timeout": 1,
     "--execution-timeout": 1,
 }
+OUR_ERRORS = ("InputError", "UnavailableError", "DamagedError", "TrainingError")
 HELP = {"-h", "--help", "--help-notebook", "--version"}
 
 
@@ -58,6 +59,8 @@ def adapt() -> None:
     iorw.read_yaml_file = lambda path: theirs(path) if "://" in path else read_params(path)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the kernel as Ctrl-C does
     logging.getLogger("asyncio").disabled = True  # it would report that kernel's end as a crash
+    # We refuse a parameter that is unknown, and train.ipynb takes more than its first cell shows.
+    logging.getLogger("papermill").addFilter(lambda note: "unknown parameter" not in str(note.msg))
     if len(paths) == 1:
         sys.argv.append(_new_output(Path(paths[0])))
     elif paths[1].isidentifier():  # such as the last word of `-p metrics vp mig`
@@ -100,7 +103,7 @@ def _report(kind: type[BaseException], error: Any, traceback: TracebackType | No
     """Show our own errors as their message, without papermill's frames around it."""
     if isinstance(error, VpnbError):
         print(f"{kind.__name__}: {error}", file=sys.stderr)
-    elif getattr(error, "ename", None) in ("InputError", "UnavailableError", "TrainingError"):
+    elif getattr(error, "ename", None) in OUR_ERRORS:
         print(f"{error.ename}: {error.evalue}", file=sys.stderr)
     else:
         sys.__excepthook__(kind, error, traceback)

@@ -1,22 +1,35 @@
-"""What the notebooks show: layer tables, live curves, scores and a run's pictures."""
+"""What the notebooks show: tables, live curves, scores and pictures."""
 
-import math
+import os
 import time
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from IPython.display import DisplayHandle, Image, Markdown
+import PIL.Image
+import torch
+from IPython.display import DisplayHandle, Image, Markdown, display
 
 from vpnb.data.dataset import Dataset
+from vpnb.files import write_bytes
 from vpnb.formats import Table
+from vpnb.metrics.pair_folder import is_pair_folder, read_pairs
+from vpnb.metrics.pairs import generate_pairs
+from vpnb.metrics.protocols import FIELDS, PROTOCOLS
+from vpnb.metrics.table import METRICS
+from vpnb.models.base import Log
+from vpnb.places import runs_folder
 from vpnb.plots.curves import curves
-from vpnb.plots.pictures import contact_sheet, png, with_caption
+from vpnb.plots.pictures import png, with_caption
+from vpnb.plots.plate import Plate
 from vpnb.runs.config import Config
-from vpnb.runs.folder import SAMPLES, Log
+from vpnb.runs.folder import SAMPLES
+from vpnb.state import computation
 
-REDRAW_SECONDS = 30
+LONGEST_WAIT = 30  # seconds between two drawings of the live curves
 BESIDE = ("held_out", "chance", "ceiling")  # the VP score
+SHOWN = 8  # latents whose pairs are shown
 
 
 def table(header: list[str], rows: list[list[Any]], caption: str = "") -> Markdown:
@@ -27,13 +40,16 @@ def score_table(scores: dict[str, Any], caption: str) -> Markdown:
     """The content of a run's scores.json. Fractions are times 100, as in the paper."""
     rows = []
     for name, score in scores.items():
+        metric = METRICS.get(name)
         value, remarks = 100 * score["value"], []
-        if name == "fd_dinov2":
+        if metric and not metric.fraction:
             value, remarks = score["value"], ["a distance, not times 100; lower is better"]
-        if name.startswith("vp"):
+        if "chance" in score:
             remarks = [f"± {100 * score['std']:.1f} over repeats"]
             remarks += [f"{k.replace('_', ' ')} {100 * score[k]:.1f}" for k in BESIDE if k in score]
-            remarks += [f"dead latents: {len(score['dead'])}"]
+            remarks += [f"{k} latents: {len(score[k])}" for k in ("dead", "faint") if k in score]
+        for key, title in metric.extras.items() if metric else ():
+            remarks.append(f"{title} {100 * score[key]:.1f}")
         rows.append(
             [score["metric"], f"{value:.1f}", score["protocol"]["name"], "; ".join(remarks)]
         )
@@ -42,30 +58,70 @@ def score_table(scores: dict[str, Any], caption: str) -> Markdown:
 
 def samples(data: Dataset) -> Image:
     images = data.images(np.random.default_rng(1).integers(len(data), size=10))
-    sheet = contact_sheet([(data.name, " × ".join(map(str, data.shape)))], [images])
-    return Image(png(with_caption(sheet, str(data))))
+    plate = Plate([images], [(data.name, " × ".join(map(str, data.shape)))], str(data))
+    return Image(plate.render("png"))
 
 
-def picture(path: Path) -> Image:
-    """A picture that is stored inside the notebook."""
-    return Image(path.read_bytes())
+def picture(path: Path) -> Image | None:
+    """A picture that is stored inside the notebook, if the run has it."""
+    return Image(path.read_bytes()) if path.exists() else None
+
+
+@computation()
+def example_pairs(generator: Any, **options: Any) -> Image:
+    """Three pairs of each of the first few latents. `options` are those of `vp_score`."""
+    if is_pair_folder(generator):
+        pairs = read_pairs(generator)
+    else:
+        options = {k: v for k, v in options.items() if k not in ("protocol", *FIELDS)}
+        pairs = generate_pairs(generator, PROTOCOLS["quick"].pairs, **options)
+    images = torch.cat([batch.images[:, :, :3] for batch in islice(pairs.batches, 3)]) / 255
+    labels = pairs.labels[: len(images)]
+    triples = torch.cat([images, (1 + images[:, :1] - images[:, 1:]) / 2], dim=1)
+    latents = labels.unique()[:SHOWN].tolist()
+    strips = [triples[labels == d][:3].flatten(0, 1) for d in latents]
+    plate = Plate(strips, [(f"latent {d}", "") for d in latents], f"From {pairs.record['source']}")
+    return Image(plate.render("png"))
+
+
+class Gallery:
+    """Saves tables and charts in a folder, and puts them in the notebook."""
+
+    def __init__(self, folder: Path) -> None:
+        checking = os.environ.get("VPNB_BUDGET") == "smoke"  # nbval must leave the project alone
+        self.folder = runs_folder() / "tables" if checking else folder
+
+    def __call__(self, name: str, result: Table | PIL.Image.Image) -> None:
+        name = name.replace("/", "_")
+        if isinstance(result, Table):
+            result.save(self.folder, name)
+            display(Markdown(result.markdown()))
+        else:
+            write_bytes(self.folder / f"{name}.png", content := png(result))
+            display(Image(content))
 
 
 class LiveCurves:
-    """Curves and a GAN's samples, redrawn in place, so that the saved notebook stays small."""
+    """Curves and samples, redrawn in place: often at first, and then more and more rarely."""
 
     def __init__(self, config: Config) -> None:
-        self.steps, self.samples, self.drawn_at = config.steps, config.folder / SAMPLES, -math.inf
+        self.steps, self.samples = config.steps, config.folder / SAMPLES
+        self.began = self.due = time.monotonic()
         self.outputs = DisplayHandle(), DisplayHandle()
         for output in self.outputs:
             output.display(Markdown(""))
 
     def __call__(self, log: Log) -> None:
-        if time.monotonic() - self.drawn_at > REDRAW_SECONDS:
-            self.finish(log, f"Step {log[-1]['step']:,} of {self.steps:,}")
+        if time.monotonic() >= self.due:
+            step = int(log[-1]["step"])
+            self._draw(log, min(self.steps, 2 * step), f"Step {step:,} of {self.steps:,}")
+            now = time.monotonic()
+            self.due = now + min(LONGEST_WAIT, 2 + (now - self.began) / 3)
 
     def finish(self, log: Log, caption: str) -> None:
-        self.outputs[0].update(Image(png(with_caption(curves(log, self.steps), caption))))
+        self._draw(log, self.steps, caption)
+
+    def _draw(self, log: Log, steps: int, caption: str) -> None:
+        self.outputs[0].update(Image(png(with_caption(curves(log, steps), caption))))
         if self.samples.exists():
             self.outputs[1].update(picture(self.samples))
-        self.drawn_at = time.monotonic()

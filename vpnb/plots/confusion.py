@@ -7,12 +7,13 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from vpnb.errors import InputError
-from vpnb.plots.pictures import drawn, with_caption
+from vpnb.plots.pictures import drawn, plain_text, with_caption
 
 NUMBERED = 12  # latents, up to which each cell shows its share
 TICKS = 32
 
 
+@plain_text()
 def plot_confusion(score: Any) -> Image.Image:
     """The probe's guesses for each latent, as a picture to show in a notebook or to save."""
     if not hasattr(score, "confusion"):
@@ -25,8 +26,9 @@ def plot_confusion(score: Any) -> Image.Image:
     figure.colorbar(cells, label="% of the row's pairs", shrink=0.8)
     places = range(0, count, -(-count // TICKS))
     latents = [score.latents[place] for place in places]
-    axes.set_xticks(places, map(str, latents), rotation=90 * (count > TICKS))
-    axes.set_yticks(places, [f"{d} (dead)" if d in score.dead else str(d) for d in latents])
+    axes.set_xticks(places, map(str, latents), rotation=90 if count > TICKS else 0)
+    marks = dict.fromkeys(score.faint, " (faint)") | dict.fromkeys(score.dead, " (dead)")
+    axes.set_yticks(places, [f"{d}{marks.get(d, '')}" for d in latents])
     axes.tick_params(length=0, labelsize=9 if count <= NUMBERED else 7)
     axes.set(xlabel="The probe's guess", ylabel="The latent that changed")
     axes.set_title(f"VP score {score.value:.3f}, held out {score.held_out:.3f}", fontsize=10)

@@ -1,17 +1,17 @@
 """From tensors to labelled pictures, and from pictures to the bytes of a file."""
 
 import io
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
-from matplotlib import font_manager
+from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from torch import Tensor
 
-INK, FAINT = "#1f2328", "#6e7781"
+INK, FAINT = "#1f2328", "#59636e"
 TILE, GAP, MARGIN = 64, 2, 10  # pixels
 
 
@@ -22,6 +22,7 @@ def font(size: int) -> ImageFont.FreeTypeFont:
 
 def tile(image: Tensor, side: int = TILE) -> Image.Image:
     """One image (C, H, W) in [0, 1], centred on a square. It is enlarged without smoothing."""
+    image = image[: 3 if len(image) >= 3 else 1]
     pixels = (255 * image.detach().cpu().clamp(0, 1)).round().expand(3, -1, -1).permute(1, 2, 0)
     picture = Image.fromarray(pixels.numpy().astype(np.uint8))
     method = Image.Resampling.BOX if max(picture.size) > side else Image.Resampling.NEAREST
@@ -36,20 +37,32 @@ def strip(images: Tensor) -> Image.Image:
     return row
 
 
-def contact_sheet(labels: Sequence[tuple[str, str]], strips: Sequence[Tensor]) -> Image.Image:
-    """Rows of images (N, C, H, W), each behind a title and a smaller note."""
-    large, small, pitch = font(15), font(11), TILE + GAP
-    widest = max(max(large.getlength(title), small.getlength(note)) for title, note in labels)
-    left = 2 * MARGIN + round(widest)
-    size = (left + pitch * max(map(len, strips)) + MARGIN, MARGIN + pitch * len(strips))
-    sheet = Image.new("RGB", size, "white")
-    pen = ImageDraw.Draw(sheet)
-    for i, ((title, note), images) in enumerate(zip(labels, strips, strict=True)):
-        top = MARGIN + i * pitch
-        pen.text((left - MARGIN, top + TILE // 2), title, INK, large, "rd" if note else "rm")
-        pen.text((left - MARGIN, top + TILE // 2 + 2), note, FAINT, small, "ra")
-        sheet.paste(strip(images), (left, top))
-    return sheet
+def wrap(text: str, size: int, width: float) -> list[str]:
+    """Lines that fit a width in pixels. A word that is too long for one is broken."""
+    lines = [""]
+    for word in text.split():
+        if lines[-1] and font(size).getlength(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+            continue
+        lines.append("")
+        for letter in word:
+            if font(size).getlength(lines[-1] + letter) > width:
+                lines.append("")
+            lines[-1] += letter
+    return [line for line in lines if line]
+
+
+def shortened(text: str, size: int, width: float, lines: int = 1) -> str:
+    """At most so many lines, with an ellipsis for what does not fit."""
+    wrapped = wrap(text, size, width - size)
+    return "\n".join(wrapped[:lines]) + ("…" if len(wrapped) > lines else "")
+
+
+@contextmanager
+def plain_text() -> Iterator[None]:
+    """Around a chart: a `$` in a user's name is not mathematics, and a PDF has TrueType fonts."""
+    with rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}):
+        yield
 
 
 def drawn(figure: Figure) -> Image.Image:
@@ -60,7 +73,7 @@ def drawn(figure: Figure) -> Image.Image:
 
 def with_caption(picture: Image.Image, caption: str) -> Image.Image:
     """A copy of the picture with small print below it."""
-    lines = textwrap.wrap(caption, (picture.width - 2 * MARGIN) // 6)
+    lines = wrap(caption, 11, picture.width - 2 * MARGIN)
     sheet = Image.new("RGB", (picture.width, picture.height + MARGIN + 15 * len(lines)), "white")
     sheet.paste(picture)
     for i, line in enumerate(lines):

@@ -1,105 +1,241 @@
-"""Traversals: sweep one latent at a time, and see what it changes."""
+"""Traversals: sweep one latent or direction at a time, and see what it changes."""
 
-import textwrap
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from torch import Tensor
+from torch.nn import functional as F
 
-from vpnb.plots.pictures import FAINT, INK, MARGIN, TILE, contact_sheet, font, tile, with_caption
-from vpnb.variation import Generator
+from vpnb.errors import InputError, check_count, subset
+from vpnb.files import write_bytes
+from vpnb.metrics.calling import as_tensor
+from vpnb.metrics.generator import MIDDLE, Generator
+from vpnb.metrics.sampling import Prior
+from vpnb.plots.pictures import INK, MARGIN, font, gif, shortened, tile, with_caption
+from vpnb.plots.plate import Plate
+from vpnb.state import computation
+from vpnb.words import one_line
 
 REACH = 2.0  # a sweep goes from −REACH to REACH
-UNUSED = 0.02  # a latent whose effect is under this share of the largest is called unused
-NAMED = 0.1  # the least share of a factor's entropy that earns a latent its name
-RIVAL = 0.5  # a further factor is named too if the latent holds this much, relative to the first
+SHOWN = 32  # latents, unless they are chosen
+FRAMES, ACROSS, FRAME_TILE = 16, 10, 96  # of an animation: one way; sweeps in a row; pixels
+FROM_THE_MIDDLE = (
+    f"Samples are the prior's first draws, pulled to {MIDDLE:g} of their distance from its middle."
+)
 
 
-@dataclass(frozen=True)
-class Row:
-    """One column of the code, the values that it takes, and what to call it."""
-
-    column: int
-    values: Tensor
+class Row(NamedTuple):
+    column: int  # of the code, or the number of a direction
     title: str
-    note: str
-    discrete: bool
-    named: bool = False  # after a factor or a label
+    note: str = ""
+    categories: int = 0  # if the column holds one
 
 
-@torch.no_grad()
-def sweep(generator: Generator, codes: Tensor, column: int, values: Tensor) -> Tensor:
-    """The images (values, N, C, H, W) of codes (N, K) as one column takes each value."""
-    swept = codes.repeat(len(values), 1, 1)
-    swept[:, :, column] = values[:, None]
-    return generator(swept.flatten(0, 1)).unflatten(0, swept.shape[:2])
+@dataclass(frozen=True, repr=False)
+class Traversals:
+    """It shows itself in a notebook."""
 
+    generator: Generator
+    starts: Tensor  # the codes that each sweep starts from
+    rows: Sequence[Row]
+    span: tuple[float, float] = (-REACH, REACH)
+    steps: int = 10
+    small_print: str = ""
+    caption: str = ""
 
-def rank_rows(
-    generator: Generator,
-    codes: Tensor,
-    information: NDArray[np.float64],
-    factor_names: tuple[str, ...],
-    categories: int = 0,
-) -> list[Row]:
-    """A row for each column of the codes (N, K), the most important first.
+    def __repr__(self) -> str:
+        return f"Traversals of {', '.join(row.title for row in self.rows)}"
 
-    A column's importance is how much the images change as it takes its values in `codes`.
-    `information` (K, F) is how much each column has to do with each factor or label. With
-    `categories`, the last column is a discrete code.
-    """
-    columns = [(f"latent {j}", torch.linspace(-REACH, REACH, 10)) for j in range(codes.shape[1])]
-    if categories:
-        columns[-1] = ("category", torch.arange(categories).float())
-    effects = [
-        sweep(generator, codes[:8], j, values).var(0, correction=0).mean().sqrt().item()
-        for j, values in enumerate(codes.T)
-    ]
-    rows = []
-    for j in np.argsort(effects)[::-1].tolist():
-        (name, values), shares = columns[j], information[j]
-        held = [f for f in np.argsort(-shares)[:2] if shares[f] >= max(NAMED, RIVAL * shares.max())]
-        title, note = ("no one factor", name) if factor_names else (name, "")
-        if effects[j] <= UNUSED * max(effects):
-            title, note = "unused", name
-        elif held:
-            title = " + ".join(factor_names[f] for f in held)
-            note += ", " + " + ".join(f"{shares[f]:.0%}" for f in held)
-        discrete = bool(categories) and j == len(columns) - 1
-        rows.append(Row(j, values, title, note, discrete, bool(held) and title != "unused"))
-    return rows
+    def _repr_png_(self) -> bytes:
+        return self.plate.render("png")
 
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """As a PNG, a PDF or an animated GIF, by the path's ending."""
+        path = Path(path).expanduser()
+        if (kind := path.suffix.lower().lstrip(".")) not in ("png", "pdf", "gif"):
+            raise InputError(f"Traversals are saved as .png, .pdf or .gif, not as {path.name!r}.")
+        write_bytes(path, gif(self.frames()) if kind == "gif" else self.plate.render(kind, zoom=2))
+        return path
 
-def grid(generator: Generator, code: Tensor, rows: list[Row], key: str = "") -> Image.Image:
-    """Each row's sweep, from one code (K,)."""
-    strips = [sweep(generator, code[None], row.column, row.values)[:, 0] for row in rows]
-    sheet = contact_sheet([(row.title, row.note) for row in rows], strips)
-    return with_caption(sheet, f"Latents go from −{REACH:g} to {REACH:g}. {key}")
+    @computation()
+    def sweep(self, row: Row, values: Tensor) -> Tensor:
+        """Images (starts, values, C, H, W). A latent takes each value; a direction is followed."""
+        generator, images = self.generator, []
+        for value in values:
+            if generator.sampling.directions is None:
+                codes = self.starts.clone()
+                codes[..., row.column] = value
+            else:
+                steps = value * F.one_hot(torch.tensor(row.column), generator.sampling.ways)
+                codes = generator.shifted(self.starts, steps.expand(len(self.starts), -1))
+            images.append(generator(codes))  # a call for each value, so that the noise stays put
+        return torch.stack(images, dim=1)
 
+    @cached_property
+    def images(self) -> list[Tensor]:
+        """For each row, (starts, steps, C, H, W) in [0, 1]."""
+        along = torch.linspace(*self.span, self.steps, dtype=torch.float32, device="cpu")
+        return [
+            self.sweep(row, torch.arange(row.categories) if row.categories else along)
+            for row in self.rows
+        ]
 
-def animation(
-    generator: Generator, codes: Tensor, rows: list[Row], frames: int = 16
-) -> list[Image.Image]:
-    """The sweeps side by side, there and back, from each of a few codes (N, K)."""
-    pitch, top = TILE * 3 // 2 + 4, MARGIN + 34
-    sheet = Image.new("RGB", (2 * MARGIN + pitch * len(rows), top + pitch * len(codes)), "white")
-    pen = ImageDraw.Draw(sheet)
-    for j, row in enumerate(rows):
-        title = textwrap.fill(row.title, 13, max_lines=2, placeholder="…")
-        colour = FAINT if row.title == "unused" else INK
-        pen.text(
-            (MARGIN + j * pitch + pitch // 2, top - 5), title, colour, font(13), "md", 1, "center"
+    @cached_property
+    def plate(self) -> Plate:
+        blank = [("", "")] * (len(self.starts) - 1)
+        labels = [label for row in self.rows for label in [(row.title, row.note), *blank]]
+        strips = [strip for images in self.images for strip in images]
+        return Plate(strips, labels, self._small_print(), self.caption)
+
+    def frames(self) -> list[Image.Image]:
+        """The sweeps side by side, there and back."""
+        pitch, heading = FRAME_TILE + 4, 38
+        across = math.ceil(len(self.rows) / math.ceil(len(self.rows) / ACROSS)) if self.rows else 1
+        band = heading + pitch * len(self.starts)
+        size = (
+            2 * MARGIN + pitch * max(across, 4),
+            MARGIN + band * math.ceil(len(self.rows) / across),
         )
-    pictures = [sheet.copy() for _ in range(frames)]
-    for j, row in enumerate(rows):
-        values = torch.linspace(row.values[0], row.values[-1], frames)
-        values = values.round() if row.discrete else values
-        for picture, images in zip(
-            pictures, sweep(generator, codes, row.column, values), strict=True
-        ):
-            for i, image in enumerate(images):
-                picture.paste(tile(image, pitch - 4), (MARGIN + j * pitch, top + i * pitch))
-    return pictures + pictures[-2:0:-1]
+        sheets = [Image.new("RGB", size, "white") for _ in range(FRAMES)]
+        for number, row in enumerate(self.rows):
+            left, top = MARGIN + number % across * pitch, MARGIN + number // across * band + heading
+            title = shortened(row.title, 13, pitch + 8, lines=2)
+            ends = (0, row.categories - 1) if row.categories else self.span
+            values = torch.linspace(ends[0], ends[1], FRAMES, device="cpu")
+            swept = self.sweep(row, values.round() if row.categories else values)
+            for sheet, images in zip(sheets, swept.transpose(0, 1), strict=True):
+                place = left + FRAME_TILE // 2, top - 5
+                ImageDraw.Draw(sheet).text(place, title, INK, font(13), "md", 1, "center")
+                for line, image in enumerate(images):
+                    sheet.paste(tile(image, FRAME_TILE), (left, top + line * pitch))
+        sheets = [with_caption(sheet, f"{self.caption} {self._small_print()}") for sheet in sheets]
+        return sheets + sheets[-2:0:-1]
+
+    def _small_print(self) -> str:
+        low, high = (f"{end:g}".replace("-", "−") for end in self.span)
+        return (
+            f"Each sweep goes from {low} to {high}. {self.small_print}"
+            if self.rows
+            else self.small_print
+        )
+
+
+@computation()
+def traversals(
+    generator: Any,
+    latent_dim: int | None = None,
+    *,
+    latents: Iterable[int] | None = None,
+    directions: Any = None,
+    names: Mapping[int, str] | Sequence[str] | None = None,
+    span: float | tuple[float, float] = REACH,
+    steps: int = 10,
+    samples: int = 1,
+    codes: Any = None,
+    images: Any = None,
+    encoder: Any = None,
+    caption: str = "",
+    prior: Prior | None = None,
+    value_range: tuple[float, float] = (0, 1),
+    device: str | torch.device = "auto",
+    seed: int = 0,
+) -> Traversals:
+    """A row of images for each latent or direction. The generator is given as to `vp_score`.
+
+    Args:
+        latents: Those to show, in this order; with `directions`, the numbers of those.
+        names: By the latents' numbers. A run has its own.
+        span: The sweep's ends, or its reach on either side of zero.
+        samples: How many codes to start from, drawn from the middle of the prior.
+        codes, images: Start from these instead. Images are in [0, 1], and need an `encoder`, or a
+            generator with an `encode` method.
+    """
+    check_count("steps", steps, least=2, most=100)
+    check_count("samples", samples, most=100)
+    options: Any = {"prior": prior, "directions": directions, "value_range": value_range}
+    generate = Generator(generator, latent_dim, device=device, seed=seed, **options)
+    ways, remarks = generate.sampling.ways, []
+    if latents is None:
+        chosen = [*range(min(ways, SHOWN))]
+        remarks += [f"These are the first {SHOWN} of {ways:,} latents."] if ways > SHOWN else []
+    else:
+        given: Any = [*latents] if isinstance(latents, Iterator) else latents
+        subset("latents", given, ways)
+        chosen = [int(latent) for latent in given]
+    if codes is None and images is None:
+        remarks.append(FROM_THE_MIDDLE)
+    starts = _starts(generate, codes, images, encoder, samples)
+    generate.own_noise(starts[:2])
+
+    kind = "latent" if directions is None else "direction"
+    titles = own_names(generate) | named(names, ways)
+    rows = [
+        Row(d, titles[d], f"{kind} {d}") if titles.get(d) else Row(d, f"{kind} {d}") for d in chosen
+    ]
+    remarks += [generate.caption] if hasattr(generate.model, "caption") else []
+    return Traversals(generate, starts, rows, _ends(span), steps, " ".join(remarks), caption)
+
+
+def own_names(generator: Generator) -> dict[int, str]:
+    """A run's names, which are of its latents and not of any directions."""
+    names = getattr(generator.model, "names", None)
+    return (
+        dict(names) if isinstance(names, Mapping) and generator.sampling.directions is None else {}
+    )
+
+
+def named(names: Any, count: int) -> dict[int, str]:
+    """Names by number, from a mapping or a list."""
+    if names is None:
+        return {}
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise InputError(f"names must be a list, or a dict such as {{0: 'smile'}}, not {names!r}.")
+    by_number = dict(names if isinstance(names, Mapping) else enumerate(names))
+    subset("The keys of names", by_number, count, least=0)
+    return {int(number): one_line(name) for number, name in by_number.items()}
+
+
+def _starts(generate: Generator, codes: Any, images: Any, encoder: Any, samples: int) -> Tensor:
+    if codes is not None and images is not None:
+        raise InputError("Give codes or images to start from, not both.")
+    if images is not None:
+        images = as_tensor(images, "images must be (N, C, H, W) in [0, 1]").cpu().float()
+        if images.ndim not in (3, 4) or not -0.01 <= images.min() <= images.max() <= 1.01:
+            raise InputError(
+                f"images must be (N, C, H, W) in [0, 1]; these are {tuple(images.shape)}, "
+                f"up to {images.max():.3g}."
+            )
+        return generate.encode(images if images.ndim == 4 else images[None], encoder)
+    typical = generate.typical(samples)
+    if codes is None:
+        return typical
+    given = (
+        torch.tensor(codes)
+        if isinstance(codes, list | tuple) and isinstance(codes[0], Real | list)
+        else codes
+    )
+    starts = as_tensor(given, "codes must be (N, K)").cpu().float()
+    starts = starts.flatten(1) if starts.ndim == 4 else torch.atleast_2d(starts)
+    if starts.shape[-1] not in (generate.sampling.latent_dim, typical.shape[-1]):
+        raise InputError(
+            f"codes must be (N, {generate.sampling.latent_dim}), not {tuple(starts.shape)}."
+        )
+    return starts
+
+
+def _ends(span: Any) -> tuple[float, float]:
+    try:
+        low, high = (-float(span), float(span)) if isinstance(span, Real) else map(float, span)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if low == high or not math.isfinite(high - low):
+        raise InputError(f"span must be a number, or two ends such as (-3, 3), not {span!r}.")
+    return low, high

@@ -1,39 +1,23 @@
-"""Runs a trainer's steps as fast as its device allows, without changing what they compute.
-
-A step has two parts. `prepare` does all that needs the host, and names the kind of step; `update`
-then only launches kernels, the same ones for the same kind. So a GPU can replay it as a CUDA graph.
-"""
+"""Takes a trainer's steps as fast as its device allows, without changing what they compute."""
 
 import ctypes
 import platform
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
 from vpnb import progress
+from vpnb.models import adam
+from vpnb.models.base import Figures, Trainer
+from vpnb.state import kernels
 
 WARM_UP = 3  # eager steps of a kind, in which Adam makes its state and cuDNN chooses its kernels
 TRIM_THRESHOLD, MMAP_THRESHOLD, MMAP_MAX = -1, -3, -4  # glibc's numbers for them
 
-Figures = dict[str, Tensor]
 Step = Callable[[Tensor, int, torch.Generator], Figures]
-
-
-class Trainer(Protocol):
-    """What a model gives the loop."""
-
-    def prepare(self, step: int) -> Hashable: ...
-
-    def update(self, images: Tensor, kind: Any, rng: torch.Generator) -> Figures:
-        """Learn from one batch, and return the figures to log."""
-
-    def state(self) -> dict[str, Tensor]: ...
-
-    def load_state(self, state: dict[str, Tensor]) -> None: ...
 
 
 @contextmanager
@@ -48,12 +32,13 @@ def stepping(trainer: Trainer, device: torch.device, tf32: bool, graphs: bool) -
             stack.enter_context(_keeping_memory())
         if device.type == "cuda":
             stack.enter_context(torch.cuda.device(device))
-            stack.enter_context(
-                torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=tf32)
-            )
-            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-            torch.set_float32_matmul_precision("high" if tf32 else "highest")
-        yield Replayer(trainer) if graphs and device.type == "cuda" else eager
+            stack.enter_context(kernels(tf32, repeatable=False))
+        if graphs and device.type == "cuda" and trainer.replayable:
+            for optimizer in trainer.optimizers.values():
+                adam.make_replayable(optimizer)
+            yield Replayer(trainer)
+        else:
+            yield eager
 
 
 @contextmanager

@@ -35,12 +35,31 @@ def batches(data: Dataset, seed: int, steps: range, size: int, device: torch.dev
     return prefetched(data, wanted, device)
 
 
+def mirrored(feed: Batches, length: int, seed: int, steps: range, size: int) -> Batches:
+    """The same batches, with each image mirrored by the toss of a coin."""
+    rank, count = ranks.place()
+    for step, (images, own) in zip(steps, feed, strict=True):
+        _, _, rng = _lots(length, seed, step, size)
+        flips = _send(
+            torch.from_numpy(np.split(rng.random(size) < 0.5, count)[rank]), images.device
+        )
+        yield torch.where(flips[:, None, None, None], images.flip(3), images), own
+
+
 def draws(length: int, seed: int, steps: range, size: int) -> Draws:
     rank, count = ranks.place()
     for step in steps:
-        rng = np.random.default_rng([seed, step])
-        own = int(rng.integers(2**63)) + rank * 0x9E3779B97F4A7C15  # a CPU's seed is its low bits
-        yield np.split(rng.integers(length, size=size), count)[rank], own % 2**64
+        own, rows, _ = _lots(length, seed, step, size)
+        own += rank * 0x9E3779B97F4A7C15  # a CPU's seed is its low bits
+        yield np.split(rows, count)[rank], own % 2**64
+
+
+def _lots(
+    length: int, seed: int, step: int, size: int
+) -> tuple[int, NDArray[np.int64], np.random.Generator]:
+    """A step's seed and rows, and the generator that drew them."""
+    rng = np.random.default_rng([seed, step])
+    return int(rng.integers(2**63)), rng.integers(length, size=size), rng
 
 
 def resident(data: Dataset, wanted: Draws, device: torch.device) -> Batches:

@@ -1,21 +1,25 @@
-"""The run folder: its files, its lock, and which settings may use it."""
+"""The run folder: its files, and its lock."""
 
+import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.torch
-from filelock import FileLock, Timeout
+import torch
 from torch import Tensor
 
-from vpnb.errors import InputError
-from vpnb.files import read_json, write_bytes, writing
+from vpnb import progress
+from vpnb.errors import DamagedError, InputError
+from vpnb.files import read_json, sole_writer, write_bytes, write_json, writing
+from vpnb.models.base import Log
 
 FORMAT = 1
+EVALUATED = "evaluated"  # a key of config.json in the record of a model that was trained elsewhere
 CONFIG, CHECKPOINT, LOG = "config.json", "checkpoint.safetensors", "log.jsonl"
 WEIGHTS, SCORES = "weights.safetensors", "scores.json"
 GRID, ANIMATION = "traversals.png", "traversals.gif"
@@ -24,7 +28,37 @@ LATENTS, NAMES = "latents.json", "names.json"  # the names that were found, and 
 # What describes the last step. The weights go last, because they mark a run as finished.
 RESULTS = (SCORES, GRID, ANIMATION, CURVES, RECONSTRUCTIONS, SAMPLES, LATENTS, WEIGHTS)
 
-Log = list[dict[str, float]]
+
+def _is_scores(content: dict[str, Any]) -> bool:
+    return all(
+        isinstance(score["value"], int | float) and score["protocol"]["name"] and score["metric"]
+        for score in content.values()
+    )
+
+
+def _is_names(content: dict[str, Any]) -> bool:
+    return all(latent.isdecimal() for latent in content)
+
+
+def _is_latents(content: dict[str, Any]) -> bool:
+    return _is_names(content["names"]) and all(isinstance(d, int) for d in content["unused"])
+
+
+AGAIN = "The run is sound, and the command that trained it makes this file again."
+# The files that a run can do without: whether one is sound, and what to do if it is not.
+NOTES: dict[str, tuple[Callable[[dict[str, Any]], bool], str]] = {
+    SCORES: (_is_scores, AGAIN),
+    LATENTS: (_is_latents, AGAIN),
+    NAMES: (_is_names, "The run is sound. Mend the file, or name the latents again."),
+}
+
+
+def checksum(tensors: Mapping[str, Tensor], metadata: Mapping[str, str] | None = None) -> str:
+    digest = hashlib.sha256(json.dumps(dict(metadata or {}), sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(name.encode())
+        digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -38,19 +72,8 @@ class RunFolder:
     def finished(self) -> bool:
         return (self / WEIGHTS).exists()
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Be the only writer. The system frees the lock when its process dies, however that is."""
-        with writing(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                lock = FileLock(self / ".lock").acquire(blocking=False)
-            except Timeout:
-                raise InputError(
-                    f"Another process is writing {self.path}. Wait for it, or choose another `out`."
-                ) from None
-        with lock:
-            yield
+    def lock(self) -> AbstractContextManager[None]:
+        return sole_writer(self.path, "Wait for it, or choose another `out`.")
 
     def record(self) -> dict[str, Any] | None:
         """The content of config.json, or None where no run has been started."""
@@ -65,7 +88,13 @@ class RunFolder:
                     "that vpnb can use. Choose another folder."
                 )
             return None
-        record = read_json(self / CONFIG)
+        try:
+            record = read_json(self / CONFIG)
+        except DamagedError as error:
+            raise DamagedError(
+                f"{error} The weights are not touched. Restore the file, or start the same run "
+                "with another `out`, and copy its config.json here."
+            ) from error
         if "format" not in record:
             raise InputError(f"{self / CONFIG} was not written by vpnb. Choose another folder.")
         if record["format"] != FORMAT:
@@ -74,6 +103,35 @@ class RunFolder:
                 f"format {FORMAT}. Upgrade vpnb."
             )
         return record
+
+    def started(self) -> dict[str, Any] | None:
+        """The same, but None too for a run that has saved nothing, and so has nothing to lose."""
+        record = self.record()
+        if record and EVALUATED in record:
+            raise InputError(f"{self.path} holds what vpnb.evaluate measured, and no model.")
+        return record if self.finished or (self / CHECKPOINT).exists() else None
+
+    def read(self, name: str) -> dict[str, Any]:
+        """One of NOTES. It counts as empty if it is missing or, with a notice, damaged."""
+        content = self._sound(name)
+        if content is None:
+            progress.say(f"{self / name} is damaged, and is passed over. {NOTES[name][1]}")
+        return content or {}
+
+    def write(self, name: str, content: dict[str, Any]) -> None:
+        """One of NOTES. A damaged one is kept beside it, in case something can be saved from it."""
+        if self._sound(name) is None:
+            write_bytes(self / f"{name}.damaged", (self / name).read_bytes())
+        write_json(self / name, content)
+
+    def _sound(self, name: str) -> dict[str, Any] | None:
+        if not (self / name).exists():
+            return {}
+        try:
+            content = read_json(self / name)
+            return content if NOTES[name][0](content) else None
+        except (DamagedError, KeyError, TypeError, AttributeError):
+            return None
 
     def save_checkpoint(self, state: dict[str, Tensor], step: int, log: Log) -> None:
         """The checkpoint holds the log too, so that the two agree wherever a kill falls."""
@@ -88,23 +146,36 @@ class RunFolder:
             return int(file.metadata()["step"]), json.loads(file.metadata()["log"])
 
     def log(self) -> Log:
-        """The training curves; a folder that was shared without them has none."""
-        lines = (self / LOG).read_bytes().splitlines() if (self / LOG).exists() else []
+        """The training curves. The checkpoint has them too; a folder with neither has none."""
         try:
-            return [json.loads(line) for line in lines if line.strip()]
-        except ValueError as error:
-            raise InputError(f"{self / LOG} is damaged ({error}). Restore or delete it.") from error
+            rows = [
+                json.loads(line) for line in (self / LOG).read_bytes().splitlines() if line.strip()
+            ]
+        except (OSError, ValueError):
+            rows = []
+        is_sound = rows and all(isinstance(row, dict) and "step" in row for row in rows)
+        return rows if is_sound else self.position()[1]
 
     def save_log(self, log: Log) -> None:
         write_bytes(self / LOG, "".join(json.dumps(row) + "\n" for row in log).encode())
 
     def save_tensors(self, name: str, tensors: dict[str, Tensor], **metadata: str) -> None:
-        plain = {key: tensor.detach().cpu().contiguous() for key, tensor in tensors.items()}
-        write_bytes(self / name, safetensors.torch.save(plain, metadata or None))
+        # Copies, because safetensors refuses tied weights.
+        plain = {
+            k: t.detach().cpu().clone(memory_format=torch.contiguous_format)
+            for k, t in tensors.items()
+        }
+        metadata["sha256"] = checksum(plain, metadata)
+        write_bytes(self / name, safetensors.torch.save(plain, metadata))
 
     def load_tensors(self, name: str) -> dict[str, Tensor]:
+        """The earliest files have no checksum, and are taken on trust."""
         with self._open(name) as file:
-            return {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
+            tensors = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
+            metadata = dict(file.metadata() or {})
+            if (stored := metadata.pop("sha256", None)) and stored != checksum(tensors, metadata):
+                raise ValueError("its checksum does not match")
+            return tensors
 
     def clear_results(self) -> None:
         with writing(self.path):
@@ -116,8 +187,11 @@ class RunFolder:
         try:
             with safetensors.safe_open(self / name, "pt") as file:
                 yield file
-        except (OSError, safetensors.SafetensorError) as error:
-            raise InputError(
-                f"{self / name} is damaged ({error}). Restore it, or delete it and run the same "
-                "command to make it again."
-            ) from error
+        except (OSError, ValueError, KeyError, safetensors.SafetensorError) as error:
+            if name == WEIGHTS and (self / CHECKPOINT).exists():
+                remedy = "The command that trained the run makes it again, from the checkpoint."
+            elif name == CHECKPOINT and self.finished:
+                remedy = "The weights are apart from it. Restore it, or delete it."
+            else:
+                remedy = "Restore it, or delete it to train from the start."
+            raise DamagedError(f"{self / name} is damaged ({error}). {remedy}") from error

@@ -4,7 +4,6 @@ Under torchrun the others exist already, and wait to hear what to train. Otherwi
 them on this machine, as `python -m vpnb.runs.group RANK COUNT FILE`.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -13,21 +12,31 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import torch
 from torch import distributed as dist
 
 from vpnb import ranks
-from vpnb.data.load import load_dataset
+from vpnb.data.dataset import Dataset, Identity
+from vpnb.data.load import reopen
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, TrainingError
+from vpnb.places import importable_project
 from vpnb.runs.build import build_trainer
 from vpnb.runs.config import Config
 from vpnb.runs.folder import RunFolder
 from vpnb.runs.loop import run_steps
 
 LOOPBACK = {"linux": "lo", "darwin": "lo0"}
+
+
+class Task(NamedTuple):
+    """The folder goes with the config, which names another once its source is settled."""
+
+    config: Config
+    folder: RunFolder
+    data: Identity
 
 
 def own_device(config: Config) -> torch.device:
@@ -49,27 +58,33 @@ def own_device(config: Config) -> torch.device:
 
 
 @contextmanager
-def leading(config: Config) -> Iterator[None]:
-    """Have the other processes take this config's steps too."""
+def leading(config: Config, folder: RunFolder, data: Dataset) -> Iterator[None]:
+    """Have the other processes take this run's steps too."""
+    if config.processes == 1:
+        yield
+        return
     with ExitStack() as stack:
-        if config.processes > 1:
-            if ranks.place()[1] == 1:
-                stack.enter_context(_helpers(config.processes))
-            stack.callback(ranks.leave)
-            _tell(config.parameters() | {"out": str(config.folder)})
+        helpers = stack.enter_context(_helpers(config.processes)) if ranks.place()[1] == 1 else []
         try:
+            _tell(Task(config, folder, data.identity))
             yield
-        except RuntimeError as error:
-            if config.processes == 1 or not any(w in str(error) for w in ("gloo", "NCCL")):
-                raise
-            raise TrainingError(
-                "Another process of the run has ended, so the run has too. The same command "
-                "resumes from the last checkpoint."
-            ) from error
+        except Exception as error:
+            for helper in helpers:  # first, so that leaving waits for nobody
+                helper.kill()
+            ranks.abandon()
+            if _is_lost_peer(error):
+                raise TrainingError(
+                    "Another process of the run has ended, so the run has too. The same command "
+                    "resumes from the last checkpoint."
+                ) from error
+            raise
+        finally:
+            if ranks.place()[1] > 1:
+                ranks.leave()
 
 
 def dismiss() -> None:
-    """Let processes that still wait for a config go."""
+    """Let processes that still wait for a task go."""
     if ranks.place()[1] > 1:
         _tell(None)
         ranks.leave()
@@ -77,25 +92,29 @@ def dismiss() -> None:
 
 def follow() -> None:
     """Be one of the other processes."""
-    if given := _tell(None):
-        config = Config(**given)
-        data = load_dataset(config.dataset, size=config.size, source=config.source)
-        device = own_device(config)
-        run_steps(
-            build_trainer(config, data, device), data, config, RunFolder(config.folder), device
-        )
+    if task := _tell(None):
+        config, device = task.config, own_device(task.config)
+        data = reopen(config.dataset, config.size, task.data)
+        run_steps(build_trainer(config, data, device), data, config, task.folder, device)
     ranks.leave()
 
 
-def _tell(message: object) -> Any:
-    """The leader's message, in every process."""
-    box = [json.dumps(message)]
+def _tell(task: Task | None) -> Task | None:
+    """The leader's task, in every process. cloudpickle carries a class from a notebook's cell."""
+    import cloudpickle
+
+    box = [cloudpickle.dumps(task)]
     dist.broadcast_object_list(box, device=torch.device("cpu"))
-    return json.loads(box[0])
+    with importable_project():
+        return task or cloudpickle.loads(box[0])
+
+
+def _is_lost_peer(error: Exception) -> bool:
+    return isinstance(error, RuntimeError) and any(w in str(error) for w in ("gloo", "NCCL"))
 
 
 @contextmanager
-def _helpers(count: int) -> Iterator[None]:
+def _helpers(count: int) -> Iterator[list[subprocess.Popen[bytes]]]:
     threads = torch.get_num_threads()
     if sys.platform in LOOPBACK:  # so that nothing listens beyond this machine
         for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
@@ -105,14 +124,16 @@ def _helpers(count: int) -> Iterator[None]:
         stack.callback(torch.set_num_threads, threads)
         environment = os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
         meeting = str(Path(scratch, "meeting"))
+        helpers = []
         for rank in range(1, count):
             command = [sys.executable, "-m", __name__, str(rank), str(count), meeting]
             # In a session of its own, a helper does not hear Ctrl-C; the leader tells it to stop.
             helper = subprocess.Popen(command, env=environment, start_new_session=True)
             stack.enter_context(helper)
             stack.callback(helper.kill)
+            helpers.append(helper)
         _meet(0, count, meeting)
-        yield
+        yield helpers
 
 
 def _meet(rank: int, count: int, path: str) -> None:
@@ -128,5 +149,5 @@ if __name__ == "__main__":
         try:
             follow()
         except RuntimeError as error:
-            if "gloo" not in str(error):  # and if it has gone, there is nothing to add
+            if not _is_lost_peer(error):  # and if it has gone, there is nothing to add
                 raise

@@ -12,15 +12,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor
 
 from vpnb import progress, ranks
 from vpnb.data.dataset import Dataset
 from vpnb.errors import TrainingError
+from vpnb.models.base import Figures, Log, Trainer
 from vpnb.runs.config import Config
-from vpnb.runs.fast import Trainer, stepping
-from vpnb.runs.feed import batches
-from vpnb.runs.folder import CHECKPOINT, Log, RunFolder
+from vpnb.runs.fast import stepping
+from vpnb.runs.feed import batches, mirrored
+from vpnb.runs.folder import CHECKPOINT, RunFolder, checksum
 
 LOG_ROWS, LONGEST_ROW = 100, 200  # a log has at least so many rows, of at most so many steps
 
@@ -32,11 +32,13 @@ def run_steps(
     folder: RunFolder,
     device: torch.device,
     watch: Callable[[Log], None] | None = None,
-) -> None:
+) -> Log:
     """Train from the folder's checkpoint to the last step. `watch` sees the log as it grows."""
     (saved, log), (rank, processes) = folder.position(), ranks.place()
     if saved:
         trainer.load_state(folder.load_tensors(CHECKPOINT))
+    if processes > 1:
+        _check_same_start(trainer, data, saved, folder)
     if saved and not rank:
         folder.save_log(log)
         progress.say(f"Resuming from step {saved:,}.")
@@ -47,6 +49,8 @@ def run_steps(
 
     steps = range(saved + 1, config.steps + 1)
     feed = batches(data, config.seed, steps, config.batch_size, device)
+    if config.mirror:
+        feed = mirrored(feed, len(data), config.seed, steps, config.batch_size)
     bar = progress.bar("Training", config.steps, "step", initial=saved, disable=bool(rank))
     tuned = stepping(trainer, device, config.tf32, config.cuda_graphs and processes == 1)
     with _deferred_signals() as signals, bar, tuned as take_step:
@@ -63,27 +67,39 @@ def run_steps(
             if step % every == 0 or step == config.steps:
                 log.append({"step": step, "seconds": round(time.monotonic() - began, 2), **row})
                 pending.clear()
-                bar.set_postfix(loss=f"{row['loss']:.1f}", refresh=False)
+                bar.set_postfix(loss=f"{row['loss']:.4g}", refresh=False)
                 if watch:
                     watch(log)
             if saving:
-                state = trainer.state()
-                total = torch.stack([tensor.sum() for tensor in state.values()]).sum().item()
+                weights = [*trainer.networks.parameters()]
+                total = torch.stack([weight.sum().float() for weight in weights]).sum().item()
                 _check_finite({"a weight": total}, step, saved)
                 if not rank:
-                    folder.save_checkpoint(state, step, log)
+                    folder.save_checkpoint(trainer.state(), step, log)
                 saved, saved_at = step, time.monotonic()
             if stopping:
                 if not rank:
                     progress.say(f"Stopped at step {step:,}, and saved. The same command resumes.")
                 ranks.anywhere(True)  # torchrun would kill a leader whose helper has left already
                 raise KeyboardInterrupt
+    return log
 
 
-def _means(figures: list[dict[str, Tensor]]) -> dict[str, float]:
-    means = torch.stack([torch.stack([row[name] for row in figures]).mean() for name in figures[0]])
+def _check_same_start(trainer: Trainer, data: Dataset, step: int, folder: RunFolder) -> None:
+    if not ranks.agree((step, checksum(trainer.state()), data.fingerprint)):
+        raise TrainingError(
+            "The processes do not start from the same step, weights and data. Each machine must "
+            f"see the same {folder.path}, the same pictures and the same code."
+        )
+    ranks.hurry()
+
+
+def _means(figures: list[Figures]) -> dict[str, float]:
+    names = dict.fromkeys(name for row in figures for name in row)
+    columns = (torch.stack([row[name] for row in figures if name in row]) for name in names)
+    means = torch.stack([column.mean() for column in columns])
     ranks.average([means])
-    return {name: float(f"{x:.6g}") for name, x in zip(figures[0], means.tolist(), strict=True)}
+    return {name: float(f"{x:.6g}") for name, x in zip(names, means.tolist(), strict=True)}
 
 
 def _check_finite(values: dict[str, float], step: int, saved: int) -> None:

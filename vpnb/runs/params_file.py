@@ -34,20 +34,42 @@ def read_params(path: str | os.PathLike[str]) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
         raise mistake(mark.line if mark else 0, f"{error.problem}; {usage}") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not a text file of parameters.") from error
     if root is not None and not isinstance(root, yaml.MappingNode):
         raise mistake(root.start_mark.line, usage)
 
     parameters: dict[str, Any] = {}
     for key, node in root.value if root else []:
-        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        if not all(isinstance(item, yaml.ScalarNode) for item in (key, *items)):
+        if not (isinstance(key, yaml.ScalarNode) and _is_plain(node, depth=2)):
             raise mistake(key.start_mark.line, "a value must be a word, a number or a list of them")
         if key.value in parameters:
             raise mistake(key.start_mark.line, f"{key.value} is given twice")
         if not node.value:
             raise mistake(key.start_mark.line, f"{key.value} has no value. Give one, or remove it")
-        given = [None if i.value in ("null", "None") else i.value.strip() for i in items]
-        parameters[key.value] = given if isinstance(node, yaml.SequenceNode) else given[0]
+        parameters[key.value] = _value(node)
     return parameters
+
+
+def read_list(name: str, text: str) -> Any:
+    """A list in brackets, as it is typed on a command line."""
+    try:
+        node = yaml.compose(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        node = None
+    if not _is_plain(node, depth=2):
+        raise InputError(f"{name} is {text!r}, which is no list such as [1, 2] or [[4, 1], [2]].")
+    return _value(node)
+
+
+def _is_plain(node: Any, depth: int) -> bool:
+    """A word, or a list of them. A sweep may list values that are lists themselves."""
+    if isinstance(node, yaml.SequenceNode):
+        return depth > 0 and all(_is_plain(item, depth - 1) for item in node.value)
+    return isinstance(node, yaml.ScalarNode)
+
+
+def _value(node: Any) -> Any:
+    if isinstance(node, yaml.SequenceNode):
+        return [_value(item) for item in node.value]
+    return None if node.value in ("null", "None") else node.value.strip()

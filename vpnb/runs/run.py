@@ -2,26 +2,27 @@
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.nn import functional as F
+from torch import Tensor, nn
 
-from vpnb.data.catalog import CATALOG, title
-from vpnb.data.dataset import Dataset, describe, resize
-from vpnb.data.load import load_dataset
+from vpnb.data.catalog import CATALOG
+from vpnb.data.dataset import Dataset, Identity, resize
+from vpnb.data.load import reopen
 from vpnb.devices import pick_device
 from vpnb.errors import InputError
-from vpnb.files import read_json, write_json
-from vpnb.models.gan import GAN, prior
-from vpnb.models.vae import VAE, kl_divergence
+from vpnb.models.base import Model
+from vpnb.places import locate
+from vpnb.runs.admission import check_same_data
 from vpnb.runs.build import build_model
 from vpnb.runs.config import Config
 from vpnb.runs.folder import LATENTS, NAMES, SCORES, WEIGHTS, RunFolder
-from vpnb.runs.places import locate
+from vpnb.state import computation
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,11 @@ class Run:
 
     config: Config
     folder: RunFolder
-    model: VAE | GAN
+    interface: Model
     device: torch.device
     hardware: str  # what it was trained on
-    failure: str | None = None  # why a GAN counts as collapsed or diverged
-    layout: str | None = None  # as its data set's
+    data: Identity
+    failure: str | None = None  # why it counts as collapsed or diverged
 
     def __repr__(self) -> str:
         scores = "".join(f", {name} {score['value']:.3f}" for name, score in self.scores.items())
@@ -44,13 +45,34 @@ class Run:
     def caption(self) -> str:
         """What every figure of this run was measured on."""
         config = self.config
-        data = describe(title(config.dataset), config.source)
-        changes = config.overrides().items()
-        extra = "".join(f", {k} {v}" for k, v in changes if k not in ("steps", "source"))
-        return (
-            f"{config.model} on {data}; {config.budget} budget, "
-            f"{config.steps:,} steps, seed {config.seed}{extra}; {self.hardware}"
-        ) + (f". FAILED RUN, {self.failure}" if self.failure else "")
+        changes = [
+            f"{k} {v}" for k, v in config.overrides().items() if k not in ("steps", "source")
+        ]
+        how = [
+            f"{config.budget} budget",
+            f"{config.steps:,} steps",
+            f"seed {config.seed}",
+            *changes,
+        ]
+        caption = f"{config.model_name} on {self.data}; {', '.join(how)}; {self.hardware}"
+        return f"{caption}. FAILED RUN, {self.failure}" if self.failure else caption
+
+    @property
+    def model(self) -> nn.Module:
+        """The trained module: for a model of your own, an instance of your class."""
+        return self.interface.module
+
+    @property
+    def layout(self) -> str | None:
+        return self.data.layout
+
+    @property
+    def encodes(self) -> bool:
+        return self.config.family.encodes
+
+    @property
+    def has_posterior(self) -> bool:
+        return self.interface.has_posterior
 
     @property
     def path(self) -> Path:
@@ -59,12 +81,12 @@ class Run:
     @property
     def latent_dim(self) -> int:
         """The number of continuous latents."""
-        return self.model.latent_dim
+        return self.interface.latent_dim
 
     @property
     def categories(self) -> int:
         """The number of values of the discrete code, or 0 if there is none."""
-        return self.model.categories
+        return self.interface.categories
 
     @property
     def discrete_columns(self) -> list[int]:
@@ -74,64 +96,73 @@ class Run:
     @property
     def scores(self) -> dict[str, Any]:
         """The content of scores.json."""
-        return self._read(SCORES)
+        return self.folder.read(SCORES)
 
     @property
     def names(self) -> dict[int, str]:
-        """Of the latents that have one: the user's, or else that of a factor or a label."""
-        names = self._read(LATENTS).get("names", {}) | self._read(NAMES)
-        return {int(latent): str(name) for latent, name in names.items() if latent.isdecimal()}
+        """The latents' names: those that the user gave, and else those that were found."""
+        names = self.folder.read(LATENTS).get("names", {}) | self.folder.read(NAMES)
+        return {int(latent): str(name) for latent, name in names.items()}
 
     @property
     def unused(self) -> list[int]:
         """The latents that hardly change the data's reconstructions."""
-        return self._read(LATENTS).get("unused", [])
+        return self.folder.read(LATENTS).get("unused", [])
 
     def rename(self, latent: int, name: str) -> None:
         """Keep a name with the run. An empty one removes it."""
         with self.folder.lock():
-            names = self._read(NAMES) | {str(latent): name}
-            write_json(self.folder / NAMES, {key: value for key, value in names.items() if value})
+            names = self.folder.read(NAMES) | {str(latent): name}
+            self.folder.write(NAMES, {key: value for key, value in names.items() if value})
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the folder, as long as it still holds this run and not a continuation of it."""
+        with self.folder.lock():
+            if (self.folder.record() or {}).get("steps") != self.config.steps:
+                raise InputError(f"Another process has changed {self.path}. Load the run again.")
+            yield
 
     def load_data(self, labels: str | None = None) -> Dataset:
-        """The data set that it was trained on."""
-        config = self.config
-        return load_dataset(config.dataset, size=config.size, source=config.source, labels=labels)
+        """The data set that it was trained on. It is refused if it has changed since."""
+        data = reopen(self.config.dataset, self.config.size, self.data, labels)
+        self.check_data(data)
+        return data
+
+    def check_data(self, data: Dataset) -> None:
+        check_same_data(self.data, data.identity, self.folder)
+
+    def warn_of_other_data(self, data: Dataset) -> None:
+        """Scoring on other data may be meant. Pictures at another size count as the same."""
+        same_size = data.shape[1] == self.config.size and data.origin == self.config.dataset
+        if data.name != self.data.name or (same_size and data.fingerprint != self.data.fingerprint):
+            message = (
+                f"{self.path.name} was trained on {self.data}, and is scored on other data: {data}."
+            )
+            warnings.warn(message, stacklevel=1)
 
     def sample_codes(self, count: int) -> Tensor:
         """Codes from the prior that the model was trained with."""
-        if isinstance(self.model, GAN):
-            return prior(count, self.latent_dim, torch.default_generator, torch.device("cpu"))
-        category = torch.randint(max(1, self.categories), (count, len(self.discrete_columns)))
-        return torch.cat([torch.randn(count, self.latent_dim), category], dim=1)
+        return self.interface.sample_codes(count).cpu()
 
     def generate(self, z: Tensor) -> Tensor:
         """Images (N, C, H, W) in [0, 1] of codes (N, latent_dim), with or without a category."""
         self._warn()
         z = torch.as_tensor(z)
-        if z.ndim != 2 or z.shape[1] - self.latent_dim not in (0, bool(self.categories)):
+        if z.ndim != 2 or z.shape[1] - self.latent_dim not in (0, len(self.discrete_columns)):
             extra = ", with or without one more column for the category" if self.categories else ""
             raise InputError(f"Codes must be (N, {self.latent_dim}){extra}, not {tuple(z.shape)}.")
         if not torch.isin(z[:, self.latent_dim :].cpu(), torch.arange(self.categories)).all():
             raise InputError(f"The last column must be a category from 0 to {self.categories - 1}.")
-        return self.model.generate(z.to(self.device, torch.float32)).to(z.device).contiguous()
+        return self.interface.generate(z.to(self.device, torch.float32)).to(z.device).contiguous()
 
     def encode(self, images: Tensor) -> Tensor:
         """Codes of images (N, C, H, W) in [0, 1], which are scaled to the model's size."""
-        return self.model.encode(self._scaled(images)).to(torch.as_tensor(images).device)
+        return self.interface.encode(self._scaled(images)).to(torch.as_tensor(images).device)
 
     def latent_kl(self, images: Tensor) -> Tensor:
         """The KL of each image's posterior from the prior, for each column of `encode`'s codes."""
-        if isinstance(self.model, GAN):
-            raise InputError(
-                "A GAN has no posterior, so no KL tells its active latents. Use the FactorVAE "
-                "protocol vpgan or disentanglement_lib."
-            )
-        kl = kl_divergence(*self.model.posterior(self._scaled(images)))
-        return F.pad(kl, (0, len(self.discrete_columns)))
-
-    def _read(self, name: str) -> dict[str, Any]:
-        return read_json(self.folder / name) if (self.folder / name).exists() else {}
+        return self.interface.latent_kl(self._scaled(images))
 
     def _warn(self) -> None:
         """So that no score or picture is taken from a failed run in silence."""
@@ -141,7 +172,7 @@ class Run:
     def _scaled(self, images: Tensor) -> Tensor:
         self._warn()
         images = torch.as_tensor(images)
-        channels, *size = self.model.image_shape
+        channels, *size = self.interface.image_shape
         if images.ndim != 4 or images.shape[1] != channels:
             raise InputError(f"Images must be (N, {channels}, H, W), not {tuple(images.shape)}.")
         if not ((images > -0.01) & (images < 1.01)).all():
@@ -150,32 +181,37 @@ class Run:
         return resize(images.float(), tuple(size)).to(self.device)
 
 
-def load_run(path: str | os.PathLike[str], *, device: str = "auto") -> Run:
-    """Open a finished run folder."""
+@computation()
+def load_run(path: str | os.PathLike[str], *, device: str = "auto", model: Any = None) -> Run:
+    """Open a finished run folder.
+
+    A run of your own model needs that `model`: its class, or its name as module:Class. No code is
+    ever imported because a folder names it.
+    """
     folder = RunFolder(Path(path) if Path(path).exists() else locate(path))
     record = folder.record()
     if record is None:
         raise InputError(f"There is no run at {path}: it has no config.json.")
-    config = Config.from_record(record, out=folder.path.resolve(), device=device)
+    folder.started()  # which refuses a record that has no model
+    model = model if "class" in record else None
+    config = Config.from_record(record, out=folder.path.resolve(), model=model, device=str(device))
     if not folder.finished:
         raise InputError(
             f"The run at {path} stopped at step {folder.position()[0]:,} of {config.steps:,}. "
             "The command that started it will finish it."
         )
-    channels = record.get("data", {}).get("channels") or CATALOG[config.dataset].channels
-    model, chosen = build_model(config, channels), pick_device(config.device)
+    data, chosen = Identity.from_record(record), pick_device(device)
+    interface = build_model(config, data.channels or CATALOG[config.dataset].channels)
     try:
-        model.load_state_dict(folder.load_tensors(WEIGHTS))
+        interface.module.load_state_dict(folder.load_tensors(WEIGHTS))
     except RuntimeError as error:
-        raise InputError(f"{folder / WEIGHTS} does not fit the config.json beside it.") from error
-    model.requires_grad_(False).eval()
-    model.to(chosen, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return Run(
-        config,
-        folder,
-        model,
-        chosen,
-        record.get("hardware", "unknown hardware"),
-        record.get("failure"),
-        record.get("data", {}).get("layout"),
-    )
+        raise InputError(
+            f"{folder / WEIGHTS} does not fit the {config.model_name} of its config.json. {error}"
+        ) from error
+    try:
+        config.family.check_record(record)
+    except InputError as error:
+        warnings.warn(str(error), stacklevel=1)
+    interface.requires_grad_(False).eval().to(chosen)
+    hardware = record.get("hardware", "unknown hardware")
+    return Run(config, folder, interface, chosen, hardware, data, record.get("failure"))

@@ -1,56 +1,50 @@
 """Many runs: which are still needed, and what came of each."""
 
-from collections.abc import Mapping
-from itertools import product
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpnb import progress
+from vpnb.data.dataset import Identity
+from vpnb.data.load import reopen
 from vpnb.errors import InputError, TrainingError
 from vpnb.files import read_json, write_bytes, write_json
+from vpnb.formats import Table
+from vpnb.places import brief, locate, runs_folder
 from vpnb.runs import jobs
-from vpnb.runs.config import NAMING, Config
-from vpnb.runs.folder import ANIMATION, CONFIG, SCORES
-from vpnb.runs.places import brief, locate, runs_folder
+from vpnb.runs.admission import admit
+from vpnb.runs.config import Config
+from vpnb.runs.folder import ANIMATION, CONFIG, SCORES, RunFolder
+from vpnb.runs.opening import metric_names
 
 RECORDS = "figures/tables/records"
 
 
 class Outcome(NamedTuple):
     config: Config
+    folder: Path | None  # which holds its config.json and scores.json
     scores: dict[str, Any] | None  # None if the run failed
     remark: str
-
-
-def grid(given: Mapping[str, Any]) -> list[Config]:
-    """A config for each combination. All are checked before any runs."""
-    if given.get("out") is not None:
-        raise InputError("A sweep names its own folders, so it takes no `out`. Set VPNB_RUNS.")
-    axes = {name: _several(given[name]) for name in reversed(NAMING) if name in given}
-    points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
-    return [*dict.fromkeys(Config(**{**given, **point}) for point in points)]
-
-
-def _several(value: Any) -> list[Any]:
-    return value.split(",") if isinstance(value, str) else value or [None]
 
 
 def sweep(
     configs: list[Config], workers: int | None, slurm: dict[str, str] | None, record: bool
 ) -> list[Outcome]:
-    outcomes, waiting = {}, {}
+    outcomes, waiting, identify = {}, {}, cache(_identity_now)
 
     def finish(config: Config, remark: str) -> None:
         for name in (CONFIG, SCORES) if record else ():
             if (config.folder / name).exists():
                 write_bytes(_record(config) / name, (config.folder / name).read_bytes())
-        outcomes[config] = Outcome(config, _scores(config, config.folder), remark)
+        scores = RunFolder(config.folder).read(SCORES)
+        outcomes[config] = Outcome(config, config.folder, scores, remark)
 
     for config in configs:
-        if (scores := _scores(config, _record(config))) is not None:
-            outcomes[config] = Outcome(config, scores, "on record")
-        elif (config.folder / ANIMATION).exists() and _scores(config, config.folder) is not None:
+        if (config.folder / ANIMATION).exists() and _is_done(config, config.folder, identify):
             finish(config, "finished before")
+        elif _is_done(config, folder := _record(config), identify):
+            outcomes[config] = Outcome(config, folder, RunFolder(folder).read(SCORES), "on record")
         else:
             waiting[_job(config)] = config
     progress.say(f"{len(waiting)} of {len(configs)} runs are still to do.")
@@ -58,14 +52,19 @@ def sweep(
         jobs.here(waiting, workers) if slurm is None else jobs.on_slurm(waiting, workers, slurm)
     )
     for job, failure in runner if waiting else ():
+        config = waiting[job]
         if failure:
-            outcomes[waiting[job]] = Outcome(waiting[job], None, f"FAILED: {failure}")
-            if record and failure.startswith(TrainingError.__name__):  # a result, unlike a crash
-                diverged = read_json(waiting[job].folder / CONFIG) | {"failure": "diverged"}
-                write_json(_record(waiting[job]) / CONFIG, diverged)
+            outcomes[config] = Outcome(config, None, None, f"FAILED: {failure}")
+            if (
+                f"{TrainingError.__name__}: Training diverged" in failure
+            ):  # a result, unlike a crash
+                diverged = read_json(config.folder / CONFIG) | {"failure": "diverged"}
+                folder = _record(config) if record else runs_folder() / "sweeps" / job.name
+                write_json(folder / CONFIG, diverged)
+                outcomes[config] = outcomes[config]._replace(folder=folder)
         else:
-            finish(waiting[job], "trained")
-        progress.say(f"{job.name}: {outcomes[waiting[job]].remark} (log: {brief(job.log)})")
+            finish(config, "trained")
+        progress.say(f"{job.name}: {outcomes[config].remark} (log: {brief(job.log)})")
     return [outcomes[config] for config in configs]
 
 
@@ -80,24 +79,37 @@ def _record(config: Config) -> Path:
     return locate(RECORDS) / config.folder.name
 
 
-def _scores(config: Config, folder: Path) -> dict[str, Any] | None:
-    """The scores in a folder, if they are this config's and hold every metric that it asks for."""
+def _is_done(config: Config, path: Path, identify: Callable[..., Identity]) -> bool:
+    """Whether a folder has this config's run, on today's data, with all of its metrics."""
+    folder = RunFolder(path)
     try:
-        stored = Config.from_record(read_json(folder / CONFIG)).settings()
-        scores = read_json(folder / SCORES) if (folder / SCORES).exists() else {}
+        if not (record := folder.record()) or record.get("steps") != config.steps:
+            return False
+        admit(
+            config,
+            identify(config.dataset, config.size, Identity.from_record(record)),
+            folder,
+            record,
+        )
     except InputError:
-        return None
-    same = all(value in (stored.get(name), "auto") for name, value in config.settings().items())
-    return scores if same and {*config.metrics.split(",")} <= {*scores, "none"} else None
+        return False
+    return {*metric_names(config.metrics)} <= {*folder.read(SCORES)}
 
 
-def table(outcomes: list[Outcome]) -> str:
+def _identity_now(dataset: str, size: int, then: Identity) -> Identity:
+    """Only pictures can change. A record stands for its run on a machine that lacks them."""
+    try:
+        return reopen(dataset, size, then).identity if then.fingerprint else then
+    except InputError:
+        return then
+
+
+def table(outcomes: list[Outcome]) -> Table:
     metrics = [*dict.fromkeys(name for outcome in outcomes for name in outcome.scores or {})]
-    rows = [["run", *metrics, ""]]
-    for config, scores, remark in outcomes:
+    rows = []
+    for config, _, scores, remark in outcomes:
         found = [(scores or {}).get(name, {}) for name in metrics]
         cells = [f"{score['value']:.3f}" if score else "" for score in found]
         failure = next((f"; {score['failure']}" for score in found if "failure" in score), "")
         rows.append([config.folder.name, *cells, remark + failure])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return Table(["run", *metrics, ""], rows)

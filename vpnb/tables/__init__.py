@@ -1,1 +1,1 @@
-"""Tables 6 to 9 and the paper's claims, computed from the records of runs."""
+"""From the records of runs to tables: of any runs, and of the paper's experiments and claims."""

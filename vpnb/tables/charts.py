@@ -8,43 +8,55 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from vpnb.plots.pictures import drawn, with_caption
-from vpnb.runs.recipes import ETAS
+from vpnb.metrics.table import ETAS
+from vpnb.models import MODELS
+from vpnb.plots.pictures import drawn, plain_text, with_caption
 from vpnb.tables import paper
 from vpnb.tables.claims import comparable, setting
-from vpnb.tables.scores import DATASETS, MODELS, groups, method
+from vpnb.tables.records import groups, titles
+from vpnb.tables.scores import DATASETS, RATIOS, method, model_title, scale
+from vpnb.words import one_line
 
 COLOURS = {model: f"C{index}" for index, model in enumerate(MODELS)}
 
 
+@plain_text()
 def eta_curves(runs: pd.DataFrame) -> Image.Image:
     figure, panels = _panels(len(paper.RATIOS))
-    etas, runs = [0.01, *ETAS.values()], runs.dropna(subset=[*ETAS], how="all")
+    etas, runs = (
+        [ETAS.get(name, 0.01) for name in RATIOS],
+        runs.dropna(subset=RATIOS[1:], how="all"),
+    )
     for axes, (dataset, theirs) in zip(panels, paper.RATIOS.items(), strict=True):
         for index, group in enumerate(groups(runs[runs.dataset == dataset])):
-            run, scores = group.iloc[0], 100 * group[["vp", *ETAS]]
+            run, scores = group.iloc[0], 100 * group[RATIOS]
             name = f"{_name(run)}; {run.budget}, {run.source}, {run.vp_protocol} protocol"
             style: dict[str, Any] = {
-                "color": COLOURS[run.model],
+                "color": COLOURS.get(run.model, "C9"),
                 "marker": "os^vD"[index % 5],
                 "capsize": 3,
             }
             axes.errorbar(etas, scores.mean(), scores.std().fillna(0), label=name, **style)
         for model, figures in theirs.items():
-            name = f"{MODELS[model]}; the paper's"
+            name = f"{model_title(model)}; the paper's"
             axes.plot(etas, [*map(float, figures)], ":x", color=COLOURS[model], label=name)
         axes.set(title=DATASETS[dataset], xlabel="η", ylabel="VP score", xticks=etas, ylim=(0, 102))
         axes.legend(fontsize=7, frameon=False, loc="lower right")
     return with_caption(drawn(figure), method(runs))
 
 
+@plain_text()
 def agreement(runs: pd.DataFrame) -> Image.Image:
     figure, panels = _panels(len(sets := comparable(runs)))
     for axes, own in zip(panels, sets, strict=False):
         for group in groups(own):
             run = group.iloc[0]
             marker = "o" if run.recipe == "default" else "^"
-            style: dict[str, Any] = {"color": COLOURS[run.model], "marker": marker, "alpha": 0.8}
+            style: dict[str, Any] = {
+                "color": COLOURS.get(run.model, "C9"),
+                "marker": marker,
+                "alpha": 0.8,
+            }
             axes.scatter(100 * group.factorvae, 100 * group.vp, label=_name(run), **style)
         axes.set(xlabel="FactorVAE score", ylabel=f"VP score ({run.vp_protocol} protocol)")
         axes.set_title(setting(own, recipe=False), fontsize=10)
@@ -54,8 +66,41 @@ def agreement(runs: pd.DataFrame) -> Image.Image:
     return with_caption(drawn(figure), method(runs, "A point is one of the"))
 
 
+@plain_text()
+def against(frame: pd.DataFrame, metrics: list[str], setting: str, caption: str) -> Image.Image:
+    """A panel for each metric, with a curve for each `line` of a comparison's frame."""
+    figure, panels = _panels(len(metrics))
+    ticks = sorted(frame[setting].dropna().unique())
+    for axes, metric in zip(panels, metrics, strict=True):
+        handles: dict[str, Any] = {}
+        for index, (line, own) in enumerate(frame.groupby("line", sort=False)):
+            colour, times = f"C{index % 10}", scale(metric)
+            if own[setting].isna().all():  # a model that does not have the setting
+                handles[line] = axes.axhline(
+                    times * own[metric].mean(), color=colour, linestyle=":"
+                )
+                continue
+            places = [ticks.index(value) + 0.03 * index for value in own[setting]]
+            spread = times * own[f"{metric}_std"].fillna(0)
+            handles[line] = axes.errorbar(
+                places, times * own[metric], spread, fmt="o-", color=colour, capsize=3
+            )
+        axes.set_xticks(range(len(ticks)), [f"{tick:g}" for tick in ticks])
+        axes.set(xlabel=setting, ylabel=titles()[metric])
+    labels = [f" {one_line(line)}" for line in handles]  # matplotlib hides one that begins with _
+    figure.legend(
+        [*handles.values()],
+        labels,
+        loc="outside upper center",
+        ncols=len(panels) + 1,
+        frameon=False,
+        fontsize=8,
+    )
+    return with_caption(drawn(figure), caption)
+
+
 def _name(run: pd.Series) -> str:
-    return MODELS[run.model] + f", {run.recipe}" * (run.recipe != "default")
+    return one_line(run.title if run.recipe == "default" else f"{run.title}, {run.recipe}")
 
 
 def _panels(count: int) -> tuple[Figure, list[Axes]]:

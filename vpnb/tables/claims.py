@@ -12,13 +12,17 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from vpnb.data.catalog import CATALOG
 from vpnb.formats import Table
-from vpnb.tables.scores import DATASETS, MODELS, TITLES, groups
+from vpnb.tables.records import groups, titles
+from vpnb.tables.scores import DATASETS, model_title, scale
+from vpnb.words import counted
 
-SETTING = ["dataset", "budget", "source", "latents"]
+SETTING = ["dataset", "budget", "source", "latents", "data"]
 HEADER = ["Seeds", "Difference", "Spread", "Their ratio", "95% interval", "The claim"]
 METHOD = (
-    "Scores are times 100. The spread is the pooled deviation over seeds, and the interval Welch's."
+    "Scores but distances are times 100. The spread is the pooled deviation over seeds, and the "
+    "interval Welch's."
 )
 
 
@@ -29,13 +33,13 @@ def small_eta(runs: pd.DataFrame) -> Table:
         if not (etas := [name for name in ("vp_0.5", "vp_0.9") if _alike(one, other, name)]):
             continue
         for name in ("vp", *etas):
-            title = TITLES[name].replace(" score", ", η = 0.01")
+            title = titles()[name].replace(" score", ", η = 0.01")
             rows += [[setting(one), title, *effect(one[name], other[name])[:-1], ""]]
         for name in etas:
             # Either model may lead, so each gap is signed to be positive.
             signs = [np.sign(one[n].mean() - other[n].mean()) for n in ("vp", name)]
             shrinkage = (signs[0] * group.vp - signs[1] * group[name] for group in (one, other))
-            title = f"How much wider than at {TITLES[name].removeprefix('VP, ')}"
+            title = f"How much wider than at {titles()[name].removeprefix('VP, ')}"
             rows += [[setting(one), title, *effect(*shrinkage)]]
     return Table(["Runs", "Of", *HEADER], rows, f"CascadeVAE less β-VAE. {METHOD}")
 
@@ -43,13 +47,15 @@ def small_eta(runs: pd.DataFrame) -> Table:
 def beats(runs: pd.DataFrame, model: str, baseline: str) -> Table:
     """Claims 2 and 3: one model scores higher than another."""
     rows: list[list[object]] = [
-        [setting(one), TITLES[name], *effect(one[name], other[name])]
+        [setting(one), titles()[name], *effect(one[name], other[name], scale(name))]
         for one, other in _pairs(runs, model, baseline)
-        for name in ("factorvae", "mig", "vp")
+        for name in ("factorvae", "mig", "vp", "vp_0.1", "fd_dinov2")
         if _alike(one, other, name)
     ]
     return Table(
-        ["Runs", "Of", *HEADER], rows, f"{MODELS[model]} less {MODELS[baseline]}. {METHOD}"
+        ["Runs", "Of", *HEADER],
+        rows,
+        f"{model_title(model)} less {model_title(baseline)}. {METHOD}",
     )
 
 
@@ -75,27 +81,48 @@ def comparable(runs: pd.DataFrame) -> list[pd.DataFrame]:
 
 def setting(runs: pd.DataFrame, recipe: bool = True) -> str:
     run = runs.iloc[0]
-    text = f"{DATASETS.get(run.dataset, run.dataset)} ({run.source}), {run.budget}"
-    return f"{text}, {run.latents} latents" + f", {run.recipe}" * (
-        recipe and run.recipe != "default"
-    )
+    data = run.source if run.dataset in CATALOG else run.data
+    text = f"{DATASETS.get(run.dataset, run.dataset)} ({data}), {run.budget}, {run.latents} latents"
+    return f"{text}, {run.recipe}" if recipe and run.recipe != "default" else text
 
 
-def effect(one: pd.Series, other: pd.Series) -> list[str]:
-    """The cells under HEADER, for the mean of one less that of the other."""
-    one, other = 100 * one.dropna(), 100 * other.dropna()
+def verdict(claim: str, table: Table) -> str:
+    """A sentence on what a claim's tests say, which names those that are decided."""
+    tests: dict[str, list[str]] = {}
+    for runs, measure, *_, outcome in table.rows:
+        if outcome:
+            tests.setdefault(outcome, []).append(f"{measure} on {runs}")
+    if not (total := sum(map(len, tests.values()))):
+        return f"{claim} Not tested: there are no runs for it."
+    decided = [outcome for outcome in ("supported", "contradicted") if outcome in tests]
+    parts = [
+        f"{outcome} by {len(tests[outcome])} ({'; '.join(tests[outcome])})" for outcome in decided
+    ]
+    rest = {"not shown": "not shown by", "too few seeds": "left open, for want of seeds, by"}
+    parts += [
+        f"{words} {len(tests[outcome])}" for outcome, words in rest.items() if outcome in tests
+    ]
+    return f"{claim} Of {counted(total, 'test')}, it is {', and '.join(parts)}."
+
+
+def effect(one: pd.Series, other: pd.Series, times: int = 100) -> list[str]:
+    """The cells under HEADER, for the mean of one less that of the other.
+
+    What is not shown times 100 is a distance, for which less is better.
+    """
+    one, other, better = times * one.dropna(), times * other.dropna(), 1 if times == 100 else -1
     counts, gap = (len(one), len(other)), one.mean() - other.mean()
     cells = [f"{counts[0]} and {counts[1]}", _signed(gap)]
     if min(counts) < 2:
         return [*cells, "", "", "", "too few seeds"]
     spread = np.sqrt(np.average([one.var(), other.var()], weights=np.subtract(counts, 1)))
     if not spread:
-        return [*cells, "0.0", "", "", _verdict(gap, gap != 0)]
+        return [*cells, "0.0", "", "", _verdict(better * gap, gap != 0)]
     with warnings.catch_warnings():  # seeds at one ceiling score the same, which SciPy distrusts
         warnings.filterwarnings("ignore", "Precision loss", RuntimeWarning)
         low, high = stats.ttest_ind(one, other, equal_var=False).confidence_interval()
     cells += [f"{spread:.1f}", _signed(gap / spread), f"{_signed(low)} to {_signed(high)}"]
-    return [*cells, _verdict(gap, low * high > 0)]
+    return [*cells, _verdict(better * gap, low * high > 0)]
 
 
 def rank_correlation(x: pd.Series, y: pd.Series) -> tuple[float, float]:

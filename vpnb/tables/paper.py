@@ -18,4 +18,5 @@ COMPARISONS = {
         "vpgan": ["74.1 ± 3.2", "57.2 ± 6.5"],
     },
 }
-GAN_WEIGHT, GAN_SEEDS = "λ = 0.1", "3"  # it does not give the number of the VAEs' runs
+# The weight and the number of runs. It does not give the number of the VAEs' runs.
+RUNS = dict.fromkeys(["infogan", "vpgan"], ("λ = 0.1", "3"))

@@ -3,23 +3,13 @@
 import pandas as pd
 
 from vpnb.formats import Table
-from vpnb.runs.recipes import ETAS, GANS
+from vpnb.metrics.table import METRICS
+from vpnb.models import MODELS
 from vpnb.tables import paper
-from vpnb.tables.records import GROUP
+from vpnb.tables.records import groups, measured, metric_of, titles
 
-DATASETS = {"dsprites": "dSprites", "3dshapes": "3D Shapes"}
-MODELS = {
-    "beta_vae": "β-VAE",
-    "factor_vae": "FactorVAE",
-    "beta_tcvae": "β-TCVAE",
-    "cascade_vae": "CascadeVAE",
-    "cascade_vp": "CascadeVAE + VP",
-    "infogan": "InfoGAN",
-    "vpgan": "VPGAN",
-    "vpgan_flat": "VPGAN-flat",
-}
-TITLES = {"factorvae": "FactorVAE score", "mig": "MIG", "vp": "VP score"}
-TITLES |= {name: f"VP, η = {eta}" for name, eta in ETAS.items()}
+DATASETS = {"dsprites": "dSprites", "3dshapes": "3D Shapes", "celeba": "CelebA"}
+RATIOS = ["vp", "vp_0.5", "vp_0.9"]  # the columns of Tables 6 and 7
 ABOUT = ["Seeds", "Latents", "Budget", "Recipe", "Protocol", "Data"]
 
 
@@ -29,8 +19,8 @@ def ratio_table(runs: pd.DataFrame, dataset: str) -> Table:
     caption = (
         f"The VP score on {DATASETS[dataset]}, when the probe trains on a share η of the pairs."
     )
-    titles = {"vp": "VP, η = 0.01"} | {name: TITLES[name] for name in ETAS}
-    return _beside(own, paper.RATIOS[dataset], titles, caption)
+    header = {name: titles()[name] for name in RATIOS} | {"vp": "VP, η = 0.01"}
+    return _beside(own, paper.RATIOS[dataset], header, caption)
 
 
 def comparison_table(runs: pd.DataFrame, dataset: str) -> Table:
@@ -43,67 +33,87 @@ def comparison_table(runs: pd.DataFrame, dataset: str) -> Table:
         own.latents == best.groupby(["budget", "source"]).latents.transform("last")[own.index]
     ]
     caption = f"VAEs and GANs on {DATASETS[dataset]}. The paper's VAE is its best checkpoint."
-    return _beside(own, theirs, {name: TITLES[name] for name in ("factorvae", "vp")}, caption)
+    return _beside(own, theirs, {name: titles()[name] for name in ("factorvae", "vp")}, caption)
 
 
 def model_table(runs: pd.DataFrame, dataset: str) -> Table:
     """Every model and recipe."""
-    own, metrics = runs[runs.dataset == dataset], ["factorvae", "mig", "vp"]
+    own = runs[runs.dataset == dataset]
+    metrics = [name for name in measured(own) if name not in RATIOS[1:]]
     caption = (
         f"Every run on {DATASETS.get(dataset, dataset)}. VP scores are comparable only between "
         f"rows with the same number of latents. {method(own)}"
     )
     rows = [_row(group, metrics) for group in groups(own)]
-    return Table(["Model", *map(TITLES.__getitem__, metrics), *ABOUT], rows, caption)
+    return Table(["Model", *(titles()[name] for name in metrics), *ABOUT], rows, caption)
 
 
-def groups(runs: pd.DataFrame) -> list[pd.DataFrame]:
-    return [group for _, group in runs.groupby(GROUP, sort=False)]
+def model_title(model: str) -> str:
+    return MODELS[model].titles[model]
 
 
-def label(model: str, weight: str = "") -> str:
-    return MODELS[model] + f" ({weight})" * bool(weight)
+def scale(column: str) -> int:
+    """Fractions are shown times 100, and distances as they are."""
+    return 100 if METRICS[metric_of(column)].fraction else 1
 
 
-def _beside(
-    runs: pd.DataFrame, theirs: dict[str, list[str]], titles: dict[str, str], caption: str
-) -> Table:
-    rows: list[list[object]] = []
-    for model, figures in theirs.items():
-        ours = [_row(group, [*titles]) for group in groups(runs[runs.model == model])]
-        ours = ours or [[label(model), *[""] * len(titles), 0, *[""] * (len(ABOUT) - 1)]]
-        weight, seeds = (paper.GAN_WEIGHT, paper.GAN_SEEDS) if model in GANS else ("", "")
-        about = [seeds, "", "the paper's", "", "the paper's", "official"]
-        rows += [["vpnb", *row] for row in ours]
-        rows += [["The paper", label(model, weight), *figures, *about]]
-    return Table(["From", "Model", *titles.values(), *ABOUT], rows, f"{caption} {method(runs)}")
-
-
-def _row(group: pd.DataFrame, metrics: list[str]) -> list[object]:
-    run, failed = group.iloc[0], int(group.failure.notna().sum())
-    seeds = len(group) - failed
-    protocols = dict.fromkeys(filter(None, (run[f"{name}_protocol"] for name in metrics)))
-    return [
-        label(run.model, run.weight),
-        *(_cell(100 * group[name].dropna(), seeds) for name in metrics),
-        f"{seeds}" + f" ({failed} more failed)" * bool(failed),
-        run.latents,
-        f"{run.budget}, {run.steps:,} steps",
-        run.recipe,
-        "; ".join(protocols),
-        "re-rendered" if (run.dataset, run.source) == ("3dshapes", "rendered") else run.source,
-    ]
-
-
-def _cell(values: pd.Series, seeds: int) -> str:
+def cell(group: pd.DataFrame, column: str) -> str:
+    """The mean and the deviation, and the number of seeds if some lack the score."""
+    values = scale(column) * group[column].dropna()
     if values.empty:
         return ""
-    spread = f" ± {values.std():.1f}" if len(values) > 1 else ""
-    return f"{values.mean():.1f}{spread}" + f" ({len(values)} of them)" * (len(values) < seeds)
+    text = (
+        f"{values.mean():.1f} ± {values.std():.1f}" if len(values) > 1 else f"{values.mean():.1f}"
+    )
+    return f"{text} ({len(values)} of them)" if len(values) < group.failure.isna().sum() else text
+
+
+def seeds(group: pd.DataFrame) -> str:
+    failed = int(group.failure.notna().sum())
+    return f"{len(group) - failed} ({failed} more failed)" if failed else str(len(group))
 
 
 def method(runs: pd.DataFrame, ours: str = "Ours are the mean and sample deviation over") -> str:
-    seeds = ", ".join(map(str, sorted(runs.seed.unique())))
+    text = "Scores are times 100."
+    if distances := [titles()[name] for name in measured(runs) if scale(name) == 1]:
+        text = f"Scores are times 100, but for {' and '.join(distances)}, where lower is better."
+    if runs.empty:
+        return text
+    used = ", ".join(map(str, sorted(runs.seed.unique())))
     machines = " or ".join(runs.hardware.dropna().str.split(",").str[0].unique())
-    measured = f" {ours} seeds {seeds}, at the last step; {machines}." if len(runs) else ""
-    return f"Scores are times 100.{measured}"
+    return f"{text} {ours} seeds {used}, at the last step; {machines}."
+
+
+def _label(title: str, weight: str) -> str:
+    return f"{title} ({weight})" if weight else title
+
+
+def _beside(
+    runs: pd.DataFrame, theirs: dict[str, list[str]], header: dict[str, str], caption: str
+) -> Table:
+    rows: list[list[object]] = []
+    for model, figures in theirs.items():
+        ours = [_row(group, [*header]) for group in groups(runs[runs.model == model])]
+        ours = ours or [[model_title(model), *[""] * len(header), 0, *[""] * (len(ABOUT) - 1)]]
+        weight, count = paper.RUNS.get(model, ("", ""))
+        about = [count, "", "the paper's", "", "the paper's", "official"]
+        rows += [["vpnb", *row] for row in ours]
+        rows += [["The paper", _label(model_title(model), weight), *figures, *about]]
+    return Table(["From", "Model", *header.values(), *ABOUT], rows, f"{caption} {method(runs)}")
+
+
+def _row(group: pd.DataFrame, metrics: list[str]) -> list[object]:
+    run = group.iloc[0]
+    protocols = dict.fromkeys(
+        filter(None, (run[f"{metric_of(name)}_protocol"] for name in metrics))
+    )
+    return [
+        _label(run.title, run.weight),
+        *(cell(group, name) for name in metrics),
+        seeds(group),
+        run.latents,
+        f"{run.budget}, {run.steps:,} steps" if run.steps else "",
+        run.recipe,
+        "; ".join(protocols),
+        run.data,
+    ]

@@ -1,0 +1,7 @@
+# For `vpnb sweep` and compare.ipynb: a model of one's own beside two baselines, in short runs.
+dataset: 3dshapes
+model: [examples.my_models:MyVAE, beta_tcvae, cascade_vp]
+beta: [1, 4]  # only MyVAE has this setting
+seed: [0, 1, 2]
+steps: 3000
+metrics: mig,sap,independence

@@ -1,0 +1,135 @@
+"""A run is never joined to other data, and what is damaged is noticed and made again."""
+
+import json
+import signal
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import vpnb
+from vpnb import Config, InputError, load_dataset, load_run, ranks, train
+from vpnb.errors import TrainingError
+from vpnb.runs import feed, loop
+from vpnb.runs.folder import RunFolder
+from vpnb.runs.train import draw, fit, open_data, score
+
+
+def contents(run):
+    return {path.name: path.read_bytes() for path in run.path.iterdir()}
+
+
+def test_a_run_is_neither_scored_nor_drawn_on_other_data(tiny, photos):
+    run = train(tiny(dataset=photos()))
+    before = contents(run)
+    for other in (load_dataset(photos(21, "others"), size=16), load_dataset("3dshapes", size=16)):
+        for step in (draw, lambda run, data: score(run, data, "vp")):
+            with pytest.raises(InputError, match=r"was trained on photos .* and this data is"):
+                step(run, other)
+    assert contents(run) == before
+    with pytest.warns(UserWarning, match="scored on other data"):
+        vpnb.mig(run, other, points=20)
+    Path("photos/000.png").unlink()
+    with pytest.raises(InputError, match="The data has changed"):
+        run.load_data()
+
+
+@pytest.mark.parametrize("damage", [b"{", b"[]", b'{"vp": 1, "names": 2}'])
+def test_damaged_notes_cost_no_training(tiny, capfd, damage):
+    before = contents(run := train(tiny(metrics="mig")))
+    for name in ("scores.json", "latents.json", "names.json", "log.jsonl", "curves.png"):
+        (run.path / name).write_bytes(damage)
+    assert (load_run(run.path).scores, run.names) == ({}, {})
+    assert "scores.json is damaged, and is passed over. The run is sound" in capfd.readouterr().err
+    after = contents(train(tiny(metrics="mig")))
+    assert [name for name in before if after[name] != before[name]] == ["log.jsonl"]
+    assert len(run.folder.log()) == 12
+    run.rename(0, "mine")
+    assert (run.names[0], (run.path / "names.json.damaged").read_bytes()) == ("mine", damage)
+
+
+def zero_half(path):
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+
+
+def test_zeroed_weights_are_noticed_and_made_again_from_the_checkpoint(tiny):
+    before = contents(run := train(tiny()))
+    zero_half(run.path / "weights.safetensors")
+    with pytest.raises(InputError, match="checksum does not match"):
+        load_run(run.path)
+    assert contents(train(tiny()))["weights.safetensors"] == before["weights.safetensors"]
+
+
+def test_a_zeroed_checkpoint_is_refused_before_the_weights_are_cleared(tiny):
+    run = train(tiny(model="beta_vae"))
+    zero_half(run.path / "checkpoint.safetensors")
+    with pytest.raises(InputError, match=r"checkpoint\.safetensors is damaged"):
+        train(tiny(model="beta_vae", steps=14))
+    assert load_run(run.path).config.steps == 12
+
+
+@pytest.mark.filterwarnings("ignore:The run in")
+def test_a_vae_that_blows_up_short_of_nan_is_marked(tiny):
+    run = train(tiny(dataset="3dshapes", model="beta_vae", width=0.5, lr=0.5))
+    assert run.failure.startswith("diverged: its loss rose")
+    assert "FAILED RUN" in run.caption
+
+
+def test_two_processes_resume_in_the_default_folder():
+    config = Config(dataset="dsprites", budget="smoke", size=8, steps=6, processes=2)
+    with pytest.raises(KeyboardInterrupt):
+        fit(
+            config,
+            open_data(config),
+            lambda log: len(log) == 2 and signal.raise_signal(signal.SIGINT),
+        )
+    resumed, straight = (
+        fit(own, open_data(own)) for own in (config, replace(config, out="straight"))
+    )
+    torch.testing.assert_close(
+        resumed.model.state_dict(), straight.model.state_dict(), rtol=0, atol=0
+    )
+    assert [*Path("runs").iterdir()] == [config.folder.relative_to(Path.cwd())]
+
+
+def test_processes_that_start_apart_refuse(tiny, monkeypatch):
+    monkeypatch.setattr(loop, "checksum", lambda _: "not the helper's")
+    with pytest.raises(TrainingError, match="do not start from the same step"):
+        train(tiny(processes=2))
+    assert (RunFolder(tiny().folder).position()[0], ranks.place()) == (0, (0, 1))
+
+
+def test_mirroring_flips_about_half_and_draws_the_same_rows():
+    data, steps = load_dataset("dsprites", size=8), range(3)
+    plain = [*feed.batches(data, 0, steps, 64, torch.device("cpu"))]
+    mirrored = [*feed.mirrored(iter(plain), len(data), 0, steps, 64)]
+    one, other = (torch.cat([images for images, _ in own]) for own in (plain, mirrored))
+    flipped = (one != other).any((1, 2, 3))
+    assert 0.35 < flipped.float().mean() < 0.65
+    assert torch.equal(one[flipped].flip(3), other[flipped])
+
+
+def test_any_labelled_data_can_be_trained_on():
+    rng = np.random.default_rng(0)
+    light = rng.random(100)
+    images = light[:, None, None] * np.ones((12, 12))
+    data = vpnb.factor_dataset(images, {"light": light}, name="lamps")
+    config = Config(model="beta_vae", budget="smoke", size=8, steps=3)
+    run = train(config, data=data)
+    assert run.path.name.startswith("lamps-beta_vae-smoke-0-")
+    assert ([*run.scores], run.config.colour_latents, run.config.steps) == (["vp", "mig"], 0, 3)
+    assert json.loads((run.path / "config.json").read_text())["data"]["images"] == 100
+    assert train(config, data=data).path == run.path
+    other = vpnb.factor_dataset(1 - images, {"light": light}, name="lamps")
+    assert train(replace(config, metrics="none"), data=other).path != run.path
+    with pytest.raises(InputError, match="as data=, and has no file"):
+        load_run(run.path).load_data()
+
+
+def test_a_metric_that_the_data_rules_out_is_refused_before_training(tiny, photos):
+    with pytest.raises(InputError, match="mig needs the true factors or labels"):
+        train(tiny(dataset=photos(), metrics="vp,mig"))
+    assert not tiny().folder.exists()

@@ -1,0 +1,110 @@
+"""Tables of any runs."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import vpnb
+from vpnb import Config, InputError, compare, evaluate
+from vpnb.formats import Table
+
+NASTY = "=cmd|$x_1$ *a* <b> & 100% #1 \\ {~^}\n[x](y) 猫"
+
+
+def test_a_row_for_each_model_and_setting_with_its_mean_spread_and_seeds(record):
+    for weight, base in {0.1: 0.3, 10: 0.5, 1: 0.4}.items():
+        for seed in range(3):
+            record(
+                {"vp": base + seed / 10, "fd_dinov2": 250, "dci": 0.2}, vp_weight=weight, seed=seed
+            )
+    record({"vp": 0.1}, model="infogan")
+    table = compare("records")
+    ours = table.frame[table.frame.model == "cascade_vp"]
+    assert ours.vp_weight.tolist() == [0.1, 1, 10]
+    assert (ours.vp.tolist(), ours.vp_std.tolist()) == (
+        pytest.approx([0.4, 0.5, 0.6]),
+        pytest.approx([0.1] * 3),
+    )
+    assert ours.seeds.tolist() == [3] * 3
+    text = table.save("table.md").read_text(encoding="utf-8")
+    assert "| CascadeVAE + VP | 0.1 | 20,000 | 40.0 ± 10.0 | 20.0 ± 0.0 | 250.0 ± 0.0 | 3 |" in text
+    assert "seeds 0, 1, 2" in text
+    assert pd.read_csv(table.save("table.csv")).vp.tolist() == pytest.approx(
+        table.frame.vp.tolist()
+    )
+    assert table.swept == ["vp_weight"]
+    assert table.plot("vp").width < table.plot().width
+
+
+def test_data_sets_of_one_name_are_not_averaged(record):
+    for seed, (path, pixels) in enumerate([("cats", "aa"), ("dogs", "bb"), ("dogs", "cc")]):
+        data = {"images": 20, "fingerprint": pixels}
+        record({"vp": 0.5}, dataset=f"{path}/train", source="user", data=data, seed=seed)
+    frame = compare("records").frame
+    assert (frame.dataset.tolist(), frame.seeds.tolist()) == (
+        ["cats/train", "dogs/train", "dogs/train"],
+        [1] * 3,
+    )
+
+
+def lamp(z):
+    return z.sigmoid()[:, :, None, None].mean(1, keepdim=True).expand(-1, 1, 8, 8)
+
+
+def test_a_model_trained_elsewhere_stands_in_the_same_table():
+    options = {"latent_dim": 2, "dataset": "dsprites", "name": NASTY, "budget": "smoke"}
+    for seed in (0, 1):
+        scores = evaluate(lamp, encoder=lambda x: x.mean((1, 2)), seed=seed, **options)
+    assert [*scores] == ["vp", "factorvae", "mig"]
+    run = vpnb.train(Config(dataset="dsprites", budget="smoke", size=8, steps=2))
+    table = compare("runs")
+    assert (table.frame.model.tolist(), table.frame.seeds.tolist()) == (
+        ["cascade_vp", NASTY],
+        [1, 2],
+    )
+    assert table.frame.mig.tolist() == [run.scores["mig"]["value"], scores["mig"]["value"]]
+    assert "\n\"'=cmd" in table.save("table.csv").read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="record of another model"):
+        evaluate(lambda z: lamp(2 * z), **options)
+    with pytest.raises(InputError, match="needs an encoder"):
+        evaluate(lamp, metrics="mig", **options)
+    with pytest.raises(InputError, match="and no model"):
+        vpnb.load_run(next(Path("runs").glob("*evaluated*")))
+
+
+def test_users_text_stays_text_in_every_format():
+    table = Table([NASTY, "x"], [[NASTY, -1.5], ["@a", "+2.0 to +3.5"]], NASTY)
+    lines = table.markdown().splitlines()
+    assert (len(lines), lines[-1].startswith(r"=cmd\|\$x_1\$ \*a\* \<b>")) == (6, True)
+    assert table.csv().endswith(",-1.5\n'@a,+2.0 to +3.5\n")
+    assert table.latex().isascii()
+
+
+@pytest.mark.skipif(
+    not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs and adjustbox"
+)
+def test_the_latex_compiles(record):
+    record({"vp": 0.5, "betavae": 0.5}, dataset="/a/my_cats 100%", source="user", beta_low="4, 1")
+    tables = (
+        compare("records").table().latex()
+        + Table([NASTY], [[NASTY], ["[a]"], ["*"]], NASTY).latex()
+    )
+    preamble = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
+    Path("a.tex").write_text(preamble + tables + r"\end{document}", encoding="utf-8")
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "a.tex"], capture_output=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_seeds_are_ranked_by_how_well_they_agree(my_models):
+    runs = []
+    for seed in range(3):
+        given = {"dataset": "dsprites", "budget": "smoke", "size": 8, "steps": 1, "metrics": "mig"}
+        runs.append(vpnb.train(Config(model="my_models:MyVAE", seed=seed, **given)))
+    # Seeds 0 and 2 become the same model.
+    shutil.copy(runs[0].path / "weights.safetensors", runs[2].path)
+    assert not compare(runs).ranking().rows
+    rows = compare(runs).ranking(type(runs[0].model)).rows
+    assert (rows[-1][2], rows[0][3]) == (1, rows[1][3])

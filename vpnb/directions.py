@@ -1,0 +1,132 @@
+"""Finds the orthogonal directions whose effects on the image overlap least.
+
+With M(z) = JᵀJ, they are the rows of the rotation R that minimizes
+
+    mean over z and i of log((R M(z) Rᵀ)ᵢᵢ + ε),
+
+which is Pham's criterion for making many matrices diagonal at once. The rotation is sought among
+the top eigenvectors of the mean of M / trace M, which leaves out what hardly changes the image.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from vpnb.errors import InputError, check_count, subset
+from vpnb.metrics.effects import LEAST, allowance, is_live, overlaps, strengths
+from vpnb.metrics.generator import Generator
+from vpnb.metrics.independence import mean_share, own_shares
+from vpnb.metrics.sampling import Prior
+from vpnb.state import computation
+
+FITTED, HELD_OUT = 48, 24  # codes
+SMALL, COUNT, MOST = 32, 16, 64  # above SMALL latents, COUNT directions are found unless told
+STEPS, RATE, EPSILON = 300, 0.05, 1e-3
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Directions:
+    """Pass it as `directions=` to `vp_score`, `independence`, `traversals` or `explore`."""
+
+    directions: Tensor  # (D, K): orthonormal rows, the strongest first
+    before: float  # the independence of the generator's own latents, on codes that were not fitted
+    after: float  # and that of the directions, on the same codes
+    effects: list[float]  # of each direction: grey levels for a step of one
+    source: str
+
+    def __repr__(self) -> str:
+        count, width = self.directions.shape
+        report = (
+            f"{count} directions among {width} latents of {self.source}. Independence on codes "
+            f"that were not fitted: {self.before:.2f} before, {self.after:.2f} after."
+        )
+        if self.after <= self.before:
+            report += " That is no gain: the generator's own latents are as independent."
+        return report
+
+
+@computation()
+def find_directions(
+    generator: Any,
+    latent_dim: int | None = None,
+    *,
+    count: int | None = None,
+    prior: Prior | None = None,
+    value_range: tuple[float, float] = (0, 1),
+    device: str | torch.device = "auto",
+    seed: int = 0,
+    latents: Iterable[int] | None = None,
+) -> Directions:
+    """Find a generator's directions, with no data, labels, gradients or training.
+
+    `count` keeps only so many of the strongest: by default all that are live, or 16 of more than
+    32 latents. The other arguments are `vp_score`'s.
+    """
+    generate = Generator(
+        generator, latent_dim, prior=prior, value_range=value_range, device=device, seed=seed
+    )
+    axes = generate.sampling.rows(torch.tensor(subset("latents", latents, generate.sampling.ways)))
+    if count is None:
+        count = len(axes) if len(axes) <= SMALL else COUNT
+    check_count("count", count, most=MOST)
+    codes = generate.codes(FITTED + HELD_OUT)
+    generate.own_noise(codes[:2])
+    # A large space is surveyed first, if that leaves enough of the images for the directions.
+    survey = (allowance(len(axes)) - 2 * count * (len(codes) + HELD_OUT) - 4) // (len(axes) + 1)
+    if len(axes) > SMALL and survey >= HELD_OUT:
+        rough = overlaps(generate, generate.codes(min(survey, FITTED), 6), axes, central=False)
+        basis = _strongest(rough, count).float() @ axes
+        matrices = overlaps(generate, codes, basis)
+        strongest_axes = axes[strengths(rough).argsort(descending=True)[: len(basis)]]
+        before = own_shares(overlaps(generate, codes[FITTED:], strongest_axes))
+    else:
+        along_axes = overlaps(generate, codes, axes)
+        top = _strongest(along_axes[:FITTED], count if len(axes) > SMALL else len(axes))
+        basis, matrices = top.float() @ axes, top @ along_axes @ top.T
+        before = own_shares(along_axes[FITTED:])
+
+    rotation = least_overlap(matrices[:FITTED])
+    effects = strengths(rotation @ matrices @ rotation.T)
+    kept = effects.argsort(descending=True)[:count]
+    rotation = rotation[kept]
+    rows = rotation.float() @ basis
+    rows *= rows.gather(1, rows.abs().argmax(1, keepdim=True)).sign()
+    after = own_shares(rotation @ matrices[FITTED:] @ rotation.T)
+    return Directions(
+        rows,
+        mean_share(before),
+        mean_share(after),
+        (255 * effects[kept]).tolist(),
+        generate.caption,
+    )
+
+
+def _strongest(matrices: Tensor, count: int) -> Tensor:
+    """Up to `count` top eigenvectors, as rows. They leave out dead latents and dead mixtures."""
+    live = is_live(strengths(matrices))
+    if not live.any():
+        raise InputError("No latent changes the generator's images, so it has no directions.")
+    traces = matrices.diagonal(dim1=1, dim2=2).sum(1).clamp(min=LEAST)
+    values, vectors = torch.linalg.eigh((matrices / traces[:, None, None]).mean(0)[live][:, live])
+    top = vectors.T[is_live(values.clamp(min=0).sqrt())].flip(0)[:count]
+    rows = top.new_zeros(len(top), len(live))
+    rows[:, live] = top
+    return rows
+
+
+def least_overlap(matrices: Tensor) -> Tensor:
+    """The rotation (D, D) that makes matrices (N, D, D) as nearly diagonal as it can."""
+    matrices = matrices / matrices.diagonal(dim1=1, dim2=2).mean()
+    angles = torch.zeros_like(matrices[0], requires_grad=True)
+    optimizer = torch.optim.Adam([angles])
+    for step in range(STEPS):
+        rotation = torch.linalg.matrix_exp(angles - angles.T)
+        diagonals = ((rotation @ matrices) * rotation).sum(2)
+        optimizer.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
+        optimizer.zero_grad()
+        (diagonals + EPSILON).log().mean().backward()
+        optimizer.step()
+    return torch.linalg.matrix_exp(angles - angles.T).detach()

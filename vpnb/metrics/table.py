@@ -1,0 +1,111 @@
+"""The metrics that a run may have. Parameters, notebooks, the command and tables all read this.
+
+It imports no torch: a metric's function is looked up in `vpnb` when it is first called.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from typing import Any
+
+import vpnb
+from vpnb.errors import InputError
+from vpnb.metrics.score import Score
+
+Options = dict[str, Any]
+
+EXTRAS = {"transformers": "fid", "torch_fidelity": "inception"}  # of the optional packages
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`measure` is given what the metric needs, in this order, and then its budget's options.
+
+    `needs` holds some of: "generator"; "encoder"; "data"; and "factors" for data whose factors or
+    labels are known, or "fixed factors" if two of them must be held fixed.
+    """
+
+    title: str
+    measure: Callable[..., Score]
+    needs: tuple[str, ...]
+    options: Mapping[str, Options] = field(default_factory=dict)  # for each budget that has any
+    fraction: bool = True  # from 0 to 1, and higher is better; or else a distance
+    package: str | None = None
+    # Further fields of its score that get a column in the tables, and their titles.
+    extras: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_supervised(self) -> bool:
+        return any(need.endswith("factors") for need in self.needs)
+
+
+def _public(name: str) -> Callable[..., Score]:
+    return lambda *arguments, **options: getattr(vpnb, name)(*arguments, **options)
+
+
+def _vp_at(eta: float) -> Metric:
+    def measure(generator: Any, **options: Any) -> Score:
+        score = vpnb.vp_score(generator, eta=eta, **options)
+        return replace(score, metric=f"{score.metric} at η = {eta}")
+
+    return Metric(f"VP, η = {eta}", measure, ("generator",), _VP)
+
+
+def _frechet(features: str) -> Callable[..., Score]:
+    def measure(generator: Any, data: Any, samples: int, **options: Any) -> Score:
+        samples = min(samples, len(data))
+        return vpnb.frechet_distance(generator, data, features=features, samples=samples, **options)
+
+    return measure
+
+
+def _samples(smoke: int, quick: int, medium: int, paper: int) -> dict[str, Options]:
+    counts = {"smoke": smoke, "quick": quick, "medium": medium, "paper": paper}
+    return {budget: {"samples": count} for budget, count in counts.items()}
+
+
+_VP: dict[str, Options] = {"smoke": {"protocol": "smoke"}, "paper": {"protocol": "paper"}}
+_LABELLED, _FIXED = ("encoder", "factors"), ("encoder", "fixed factors")
+
+ETAS = {"vp_0.1": 0.1, "vp_0.5": 0.5, "vp_0.9": 0.9}  # the VP score again, with more to train on
+METRICS = {
+    "vp": Metric("VP score", _public("vp_score"), ("generator",), _VP),
+    "factorvae": Metric(
+        "FactorVAE score", _public("factorvae_score"), _FIXED, {"smoke": {"votes": 20}}
+    ),
+    "mig": Metric("MIG", _public("mig"), _LABELLED, {"smoke": {"points": 300}}),
+    **{name: _vp_at(eta) for name, eta in ETAS.items()},
+    "dci": Metric("DCI", _public("dci"), _LABELLED, {"smoke": {"points": 100}}),
+    "betavae": Metric("β-VAE score", _public("betavae_score"), _FIXED, {"smoke": {"points": 20}}),
+    "sap": Metric("SAP", _public("sap"), _LABELLED, {"smoke": {"points": 100}}),
+    "infomec": Metric(
+        "InfoM",
+        _public("infomec"),
+        _LABELLED,
+        {"smoke": {"points": 200}},
+        extras={"explicitness": "InfoE", "compactness": "InfoC"},
+    ),
+    "independence": Metric("Independence", _public("independence"), ("generator",)),
+    "fd_dinov2": Metric(
+        "FD-DINOv2",
+        _frechet("dinov2"),
+        ("generator", "data"),
+        _samples(8, 500, 500, 5000),
+        fraction=False,
+        package="transformers",
+    ),
+    "fid": Metric(
+        "FID",
+        _frechet("inception"),
+        ("generator", "data"),
+        _samples(8, 50_000, 50_000, 50_000),
+        fraction=False,
+        package="torch_fidelity",
+    ),
+}
+USUAL = ("vp", "factorvae", "mig")
+
+
+def check_installed(package: str) -> None:
+    if find_spec(package) is None:
+        raise InputError(f"{package} is needed, and optional: pip install '.[{EXTRAS[package]}]'.")

@@ -1,0 +1,1 @@
+"""What each latent stands for: the evidence, and the names that it allows."""

@@ -1,0 +1,73 @@
+"""The runs that figures.ipynb draws, and the latents that its user has chosen."""
+
+import re
+import shlex
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from vpnb import progress, values
+from vpnb.errors import InputError, choose
+from vpnb.places import brief, locate, runs_folder
+from vpnb.runs.config import Config, parameter_checks
+from vpnb.runs.folder import RunFolder
+from vpnb.runs.run import Run, load_run
+from vpnb.runs.train import fit, open_data
+
+SLOTS = {"infogan": "infogan", "vpgan_flat": "vpgan_flat", "vpgan": "vpgan", "chairs": "vpgan"}
+NAMING = ("dataset", "budget", "seed")
+CHOICE = re.compile(r"([\w -]+)\.(.+?)\s*[=:]\s*(\d+)")
+
+
+def _choices(name: str, given: Any) -> dict[str, dict[str, int]]:
+    choices: dict[str, dict[str, int]] = {}
+    words = given if isinstance(given, list) else str(given).strip("[]").split(",")
+    for word in filter(None, (str(word).strip() for word in words)):
+        if not (parts := CHOICE.fullmatch(word)):
+            raise InputError(f"Each of {name} must read like vpgan.smile=3, not {word!r}.")
+        run = choose(f"run in {name}", parts[1], [*SLOTS, "run"])
+        choices.setdefault(run, {})[parts[2]] = int(parts[3])
+    return choices
+
+
+CHECKS = {name: parameter_checks()[name] for name in (*NAMING, "labels", "model")}
+CHECKS |= dict.fromkeys([*SLOTS, "run"], values.path) | {"choices": _choices, "out": values.place}
+
+
+def find_runs(given: SimpleNamespace) -> dict[str, Run]:
+    """The run folders that are named, or else those of the paper's GANs that are trained."""
+    runs = {}
+    for name in [name for name in (*SLOTS, "run") if getattr(given, name) is not None]:
+        runs[name] = run = load_run(getattr(given, name), model=given.model)
+        if name in SLOTS and run.config.model != SLOTS[name]:
+            raise InputError(
+                f"{name} must be a run of {SLOTS[name]}, not of {run.config.model}. Use `run`."
+            )
+    if runs:
+        return runs
+    missing = []
+    for name in SLOTS if given.dataset == "celeba" else [*SLOTS][:-1]:
+        dataset = "3dchairs" if name == "chairs" else given.dataset
+        config = Config(dataset=dataset, model=SLOTS[name], budget=given.budget, seed=given.seed)
+        if RunFolder(config.folder).finished:
+            runs[name] = load_run(config.folder)
+        elif config.budget == "smoke" and name != "chairs":
+            runs[name] = fit(config, open_data(config))
+        else:
+            missing.append(_how_to_train(config))
+    if not runs:
+        raise InputError("There is no run to draw.\n" + "\n".join(missing))
+    for message in missing:
+        progress.say(message)
+    return runs
+
+
+def figures_folder(given: SimpleNamespace, run: Run) -> Path:
+    usual = runs_folder() / "figures" if given.budget == "smoke" else locate("figures")
+    return (given.out or usual) / run.data.name
+
+
+def _how_to_train(config: Config) -> str:
+    words = (f"-p {k} {shlex.quote(str(getattr(config, k)))}" for k in ("model", *NAMING))
+    command = f"papermill notebooks/train.ipynb {' '.join(words)}"
+    return f"{brief(config.folder)} is not trained, so its figures are not drawn: {command}"

@@ -1,0 +1,115 @@
+"""A run's pictures: its curves, samples, reconstructions and traversals."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from torch import Tensor
+
+from vpnb.data.dataset import Dataset
+from vpnb.files import write_bytes
+from vpnb.metrics.generator import Generator
+from vpnb.naming.evidence import Evidence, gather_evidence
+from vpnb.naming.matching import followed, name_of
+from vpnb.plots import pictures
+from vpnb.plots.curves import curves
+from vpnb.plots.plate import Plate
+from vpnb.plots.traversals import Row, Traversals
+from vpnb.runs.config import Config
+from vpnb.runs.folder import ANIMATION, CURVES, GRID, LATENTS, RECONSTRUCTIONS, SAMPLES, RunFolder
+from vpnb.runs.run import Run
+from vpnb.state import computation
+
+UNUSED = 0.02  # a latent whose effect is under this share of the largest
+KEY = "The figures are correlation ratios, from 0 to 1."
+
+
+def draw_samples(
+    images: Tensor | None, config: Config, data: Dataset, folder: RunFolder, step: int
+) -> None:
+    if images is not None:
+        caption = (
+            f"Samples of {config.model_name} on {data}; {config.budget} budget, "
+            f"seed {config.seed}; step {step:,} of {config.steps:,}"
+        )
+        write_bytes(
+            folder / SAMPLES, Plate(images.nan_to_num().split(10), (), caption).render("png")
+        )
+
+
+@computation()
+def draw(run: Run, data: Dataset) -> None:
+    """Put the curves, the reconstructions and the traversals in the run folder."""
+    run.check_data(data)
+    wanted = [CURVES, GRID, ANIMATION, *([RECONSTRUCTIONS] if run.encodes else [])]
+    is_drawn = run.folder.read(LATENTS) and all(_opens(run.folder / name) for name in wanted)
+    if is_drawn and not data.labels:
+        return  # labels, though, may have been added or changed since
+    generator, files = Generator(run), {}
+    if run.encodes:
+        images = data.images(np.random.default_rng(0).integers(len(data), size=32))
+        codes = generator.encode(images)
+        labels = [("data", ""), ("reconstruction", "")]
+        files[RECONSTRUCTIONS] = Plate(
+            [images[:10], generator(codes[:10])], labels, run.caption
+        ).render("png")
+    else:
+        codes = generator.draw(32)
+    evidence = gather_evidence(run, data)
+    effects = _effects(generator, codes)
+    unused = [j for j, effect in enumerate(effects) if effect <= UNUSED * max(effects)]
+    names = {
+        j: name for j in range(len(effects)) if j not in unused and (name := name_of(j, evidence))
+    }
+    rows = [
+        _row(j, run, names.get(j), j in unused, evidence)
+        for j in np.argsort(effects)[::-1].tolist()
+    ]
+    typical = codes[codes[:, : run.latent_dim].norm(dim=1).argsort()]
+    grid = Traversals(generator, typical[:1], rows, small_print=f"{KEY} {run.caption}")
+    files[CURVES] = pictures.png(
+        pictures.with_caption(curves(run.folder.log(), run.config.steps), run.caption)
+    )
+    files[GRID] = grid.plate.render("png")
+    files[ANIMATION] = pictures.gif(
+        replace(grid, starts=typical[:3], small_print=run.caption).frames()
+    )
+    found = {j: name for j, name in names.items() if j < run.latent_dim}
+    with run.writing():
+        run.folder.write(
+            LATENTS, {"names": found, "unused": [j for j in unused if j < run.latent_dim]}
+        )
+        for name, content in files.items():
+            write_bytes(run.folder / name, content)
+
+
+def _effects(generator: Generator, codes: Tensor) -> list[float]:
+    """How much the images change as each column takes the values that it has in the codes."""
+    sweeps = Traversals(generator, codes[:8], [])
+    swept = (sweeps.sweep(Row(j, ""), values[:16]) for j, values in enumerate(codes.T))
+    return [images.var(1, correction=0).mean().sqrt().item() for images in swept]
+
+
+def _row(column: int, run: Run, name: str | None, unused: bool, evidence: Evidence) -> Row:
+    is_category = column in run.discrete_columns
+    plain, strong = "category" if is_category else f"latent {column}", followed(column, evidence)
+    if unused:
+        title, note = "unused", plain
+    elif name:
+        title, note = name, f"{plain}, {strong[name]:.2f}"
+    else:
+        title, note = (
+            plain,
+            ", ".join(f"{concept} {eta:.2f}" for concept, eta in [*strong.items()][:2]),
+        )
+    return Row(column, title, note, run.categories if is_category else 0)
+
+
+def _opens(path: Path) -> bool:
+    try:
+        with Image.open(path) as picture:
+            picture.load()
+    except (OSError, SyntaxError):
+        return False
+    return True

@@ -1,0 +1,101 @@
+"""From parameters whose values may be lists to a config for each combination."""
+
+import math
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+from vpnb import progress
+from vpnb.data.catalog import NAMES, identify
+from vpnb.errors import InputError
+from vpnb.models.family import checks_of
+from vpnb.places import locate
+from vpnb.runs.config import NAMING, Config, family_of, parameter_checks
+from vpnb.runs.params_file import read_list
+
+MOST_RUNS = 10_000
+
+
+class Typed(str):
+    """A value from the command line, where commas separate the values of any parameter."""
+
+
+def typed(name: str, value: str | None) -> Any:
+    if value is None:
+        return None
+    is_list = value.strip().startswith("[") and not locate(value).exists()
+    return read_list(name, value) if is_list else Typed(value)
+
+
+def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
+    """All are checked before any runs. A setting applies to those of the models that have it."""
+    if given.get("out") is not None:
+        raise InputError("A sweep names its own folders, so it takes no `out`. Set VPNB_RUNS.")
+    naming = {name: _several(name, given[name], None) for name in reversed(NAMING) if name in given}
+    points = _points(naming)
+    rest = {name: value for name, value in given.items() if name not in NAMING}
+    known = [_known(point) for point in points]
+    shared = {name for names in known for name in names}
+    configs, left_out = [], set()
+    for point, own in zip(points, known, strict=True):
+        # One that no model has stays in, so that Config refuses it.
+        wanted = {name: value for name, value in rest.items() if name in own or name not in shared}
+        axes = {name: _several(name, value, own.get(name)) for name, value in wanted.items()}
+        configs += [Config(**point, **settings) for settings in _points(axes, len(points))]
+        left_out |= {(name, configs[-1].model) for name in rest.keys() - wanted.keys()}
+    for name, model in sorted(left_out) if tell else ():
+        progress.say(f"{model} has no setting {name}, and runs without it.")
+    return distinct(configs)
+
+
+def distinct(configs: list[Config]) -> list[Config]:
+    by_folder: dict[Any, Config] = {}
+    for config in configs:
+        if by_folder.setdefault(config.folder, config) != config:
+            raise InputError(
+                "Two runs of the sweep would share a folder, since they differ only in what does "
+                "not change what is learnt, such as device or metrics. Give those one value."
+            )
+    return [*by_folder.values()]
+
+
+def _known(point: Mapping[str, Any]) -> dict[str, Any]:
+    """The checks of the parameters that this model has."""
+    checks = parameter_checks(model := point.get("model") or Config.model)
+    model = checks["model"]("model", model)
+    dataset = identify(point.get("dataset") or Config.dataset, locate("."))
+    usual = family_of(model).recipe(
+        model, dataset, checks["budget"]("budget", point.get("budget") or Config.budget)
+    )
+    return {name: checks[name] for name in (*checks_of(Config), *usual)}
+
+
+def _points(axes: Mapping[str, list[Any]], times: int = 1) -> list[dict[str, Any]]:
+    if (count := times * math.prod(map(len, axes.values()))) > MOST_RUNS:
+        raise InputError(f"The sweep has {count:,} runs, and the limit is {MOST_RUNS:,}.")
+    return [dict(zip(axes, point, strict=True)) for point in product(*axes.values())]
+
+
+def _several(name: str, value: Any, check: Any) -> list[Any]:
+    """The values to sweep over. Where a list is one value, as beta_low's is, they are lists too."""
+    if getattr(check, "takes_list", False):
+        is_nested = isinstance(value, list) and any(isinstance(item, list) for item in value)
+        return value if is_nested else [value]
+    if isinstance(value, list | tuple | range):
+        return [*value] or [None]
+    # In a file, 0,5 may be a decimal, so only what was never a number is split there.
+    splits = name in NAMING or (isinstance(value, Typed) and name != "labels")
+    if isinstance(value, str) and splits and not (name == "dataset" and _is_one_path(value)):
+        return value.split(",")
+    return [str(value) if isinstance(value, Typed) else value]
+
+
+def _is_one_path(text: str) -> bool:
+    """Commas separate data sets only if the whole is no path, and each part is a name or a path."""
+    if locate(text).exists():
+        return True
+    try:
+        parts = [identify(part, locate(".")) for part in text.split(",")]
+    except InputError:
+        return "/" in text or "\\" in text
+    return not all(part in NAMES or locate(part).exists() for part in parts)

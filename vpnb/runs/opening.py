@@ -1,0 +1,83 @@
+"""A run's data. What can be refused is refused first, since a download takes a while."""
+
+from dataclasses import replace
+
+from vpnb import progress
+from vpnb.data.catalog import IN_MEMORY, grid_entry
+from vpnb.data.dataset import Dataset, Identity
+from vpnb.data.grid import fingerprint
+from vpnb.data.load import open_dataset, reopen
+from vpnb.errors import InputError
+from vpnb.metrics.measuring import check_measurable
+from vpnb.metrics.table import METRICS, check_installed
+from vpnb.runs import group
+from vpnb.runs.config import Config
+from vpnb.runs.folder import RunFolder
+from vpnb.state import computation
+
+
+@computation()
+def open_data(config: Config) -> Dataset:
+    """The data that a config names. A run that has begun stays with the source that it began on."""
+    group.own_device(config)
+    for package in filter(None, (METRICS[name].package for name in metric_names(config.metrics))):
+        check_installed(package)
+    if entry := grid_entry(config.dataset):
+        config.family.rehearse(config.typed(), (entry.channels, config.size, config.size))
+    record = RunFolder(config.folder).started()
+    if record and record.get("dataset") == config.dataset:
+        data = reopen(config.dataset, config.size, Identity.from_record(record), config.labels)
+    elif (config.source, config.budget, config.dataset) == ("auto", "paper", "3dshapes"):
+        try:
+            data = open_dataset(config.dataset, config.size, "official", config.labels)
+        except InputError as error:
+            advice = "The paper budget uses re-rendered 3D Shapes only if source is 'rendered'."
+            raise InputError(f"{error} {advice}") from error
+    else:
+        data = open_dataset(config.dataset, config.size, config.source, config.labels)
+    _check_suits(config, data)
+    return data
+
+
+def adopt(config: Config, data: Dataset) -> tuple[Config, Dataset]:
+    """The config and the data of a run on a data set that the user passes."""
+    if not isinstance(data, Dataset):
+        raise InputError(
+            f"data must be from factor_dataset or load_dataset, not a {type(data).__name__}."
+        )
+    if data.origin:
+        source = "auto" if config.source == "auto" else data.source
+        config = config if data.origin == config.dataset else config.with_data(data.origin, source)
+    # Pictures that were decoded at another size are not those that their path would give the run.
+    if not data.origin or (data.fingerprint and data.shape[1] != config.size):
+        data = with_fingerprint(data)
+        config = config.with_data(f"{IN_MEMORY}{data.fingerprint}/{data.name}", "auto")
+        if config.processes > 1:
+            raise InputError(
+                "Several processes cannot share data in memory. Save it, and give its path."
+            )
+    if data.shape[1] != data.shape[2]:
+        progress.say(f"The images of {data.name} are not square, and are squeezed to be.")
+    data = replace(data, shape=(data.shape[0], config.size, config.size))
+    _check_suits(config, data)
+    return config, data
+
+
+def with_fingerprint(data: Dataset) -> Dataset:
+    """Data that no name or path gives, as it is known from now on: by its pixels."""
+    return replace(data, source="user", origin=None, fingerprint=fingerprint(data))
+
+
+def metric_names(metrics: str) -> list[str]:
+    return [name for name in metrics.split(",") if name != "none"]
+
+
+def _check_suits(config: Config, data: Dataset) -> None:
+    if len(data) < config.batch_size:
+        raise InputError(
+            f"{data.name} has fewer images than a batch: {len(data)} can be read, and batch_size "
+            f"is {config.batch_size}. Add more, or lower batch_size."
+        )
+    if config.metrics != config.usual_metrics():  # a default that the data rules out is left out
+        for name in metric_names(config.metrics):
+            check_measurable(name, data, config.family.encodes)

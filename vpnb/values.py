@@ -1,0 +1,130 @@
+"""Converts and checks the values of parameters, as papermill, YAML or a program hands them over."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from vpnb.errors import InputError, choose
+from vpnb.places import locate
+
+Check = Callable[[str, Any], Any]  # from a parameter's name and value to its clean value
+
+
+def number(
+    least: float = 0, most: float = math.inf, *, whole: bool = False, strict: bool = False
+) -> Check:
+    """A finite number in a range; `strict` leaves out `least` itself. YAML reads 1e-3 as text."""
+
+    def check(name: str, value: Any) -> float:
+        x = math.nan
+        if isinstance(value, Real | str) and not isinstance(value, bool):
+            with suppress(ValueError, OverflowError):
+                x = float(value)
+        if whole and isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.000", value.strip()):
+            raise InputError(f"{name} is {value!r}, which may be {x:g} or {x:g}000. Write which.")
+        fits = math.isfinite(x) and least <= x <= most and not (strict and x == least)
+        if not fits or (whole and not x.is_integer()):
+            kind = "a whole number" if whole else "a number"
+            if least > -math.inf:
+                kind += f" above {least}" if strict else f" of at least {least}"
+            if most < math.inf:
+                kind += f" and at most {most:,}"
+            raise InputError(f"{name} must be {kind}, not {value!r}.")
+        return int(x) if whole else x
+
+    return check
+
+
+def count(least: int = 1, most: float = math.inf) -> Check:
+    return number(least, most, whole=True)
+
+
+def takes_list(check: Check) -> Check:
+    """Marks a check for which a list is one value, and not several to sweep over."""
+    vars(check)["takes_list"] = True
+    return check
+
+
+def one_of(options: Collection[str]) -> Check:
+    return lambda name, value: choose(name, value, options)
+
+
+def some_of(options: Collection[str]) -> Check:
+    """Names in a list or separated by commas, or `none`. They come back joined by commas."""
+
+    @takes_list
+    def check(name: str, value: Any) -> str:
+        words = value if isinstance(value, list | tuple) else str(value).split(",")
+        chosen = {choose(f"name in {name}", w, [*options, "none"]) for w in words if str(w).strip()}
+        return ",".join(option for option in options if option in chosen) or "none"
+
+    return check
+
+
+@takes_list
+def number_or_path(name: str, value: Any) -> float | tuple[float, ...]:
+    """One number, or several to pass through, in a list or separated by commas."""
+    if isinstance(value, str) and (two := re.fullmatch(r"(\d+),(\d+)", value.strip())):
+        a, b = two.groups()
+        raise InputError(f"{name} is {value!r}, which may be {a}.{b} or [{a}, {b}]. Write which.")
+    parts = value if isinstance(value, list | tuple) else str(value).strip("[] ").split(",")
+    if len(parts) <= 1:
+        return float(number()(name, parts[0] if parts else value))
+    return tuple(number(strict=True)(f"Each value of {name}", part) for part in parts)
+
+
+@takes_list
+def counts(name: str, value: Any) -> tuple[int, ...]:
+    """Whole numbers in a list, or separated by commas or plus signs."""
+    parts = (
+        value if isinstance(value, list | tuple) else re.split("[,+]", str(value).strip("[]() "))
+    )
+    return tuple(int(count(1, 512)(f"Each value of {name}", part)) for part in parts or [value])
+
+
+def flag(name: str, value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "1", "false", "no", "0"):
+        raise InputError(f"{name} must be true or false, not {value!r}.")
+    return word in ("true", "yes", "1")
+
+
+def side(name: str, value: Any) -> int:
+    pixels = int(count(8, 256)(name, value))
+    if pixels.bit_count() != 1:
+        raise InputError(f"{name} must be a power of two from 8 to 256, not {value!r}.")
+    return pixels
+
+
+def path(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not str(value).strip():
+        raise InputError(
+            f"{name} must be a path, not {value!r}. If papermill took the name for "
+            f"a number, pass it with -r instead of -p."
+        )
+    return os.fsdecode(value).strip()
+
+
+def place(name: str, value: Any) -> Path:
+    """A path as seen from the project's folder."""
+    return locate(path(name, value))
+
+
+def seed(name: str, value: Any) -> int:
+    return count(0, 2**32 - 1)(name, value)
+
+
+def text(name: str, value: Any) -> str:
+    return str(value)
+
+
+def device(name: str, value: Any) -> str:
+    word = str(value).strip().lower()
+    if re.fullmatch(r"[a-z]+:\d+", word):
+        return word
+    return choose(name, word, ("auto", "cpu", "cuda", "mps"))
