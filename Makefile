@@ -12,7 +12,7 @@ train: $(READY)  ## More parameters: make train ARGS="-p dataset dsprites"
 # The last sweeps are recipes for the quick budget. A failed run does not hold the tables back.
 SWEEPS := sweep-ratios sweep-tables sweep-baselines
 SWEEPS += $(if $(filter quick,$(BUDGET)),3dshapes-ten-latents 3dshapes-best dsprites-best)
-tables: $(READY)  ## Options for the sweeps: make tables BUDGET=paper ARGS="--slurm partition=gpu"
+tables: $(READY)  ## Options for the sweeps: make tables BUDGET=paper ARGS="--slurm partition=gpu gpus-per-node=1"
 	status=0; for name in $(SWEEPS); do \
 	$(BIN)/vpnb sweep params/$$name.yaml -p budget $(BUDGET) -p seed 0,1,2 --record $(ARGS); \
 	case $$? in 0) ;; 1) status=1 ;; *) exit 1 ;; esac; done; \
@@ -24,10 +24,10 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	VPNB_BUDGET=smoke VPNB_RUNS="$$scratch" VPNB_CACHE="$$scratch" VPNB_DATA= \
-	$(BIN)/pytest --nbval-lax --nbval-current-env notebooks
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadscope --nbval-lax --nbval-current-env notebooks
 
 test-slow: $(READY)
 	$(BIN)/pytest -m slow

@@ -32,6 +32,7 @@ dependencies:
   - hypothesis
   - mypy
   - pytest
+  - pytest-xdist
   - ruff
   - transformers>=4.45
   - types-pyyaml

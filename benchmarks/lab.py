@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import nbformat
-from playwright.sync_api import Locator, Page, sync_playwright
+from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -85,6 +85,14 @@ def answer(handle: Locator, picture: Locator, key: str = "ArrowRight") -> float:
     )
     handle.page.keyboard.press(key)
     return handle.page.evaluate("window.answered")
+
+
+@contextmanager
+def changing(picture: Locator) -> Iterator[None]:
+    """Afterwards, wait until the picture is another."""
+    before = picture.get_attribute("src")
+    yield
+    expect(picture).not_to_have_attribute("src", before, timeout=1000 * PATIENCE)
 
 
 def drag(handle: Locator, distance: int, steps: int) -> None:

@@ -59,8 +59,8 @@ def agree(value: object) -> bool:
 
 def average(tensors: Iterable[Tensor | None]) -> None:
     """Replace each tensor by its mean over the processes, in one exchange."""
-    if (count := place()[1]) > 1:
-        present = [tensor for tensor in tensors if tensor is not None]
+    count = place()[1]
+    if count > 1 and (present := [tensor for tensor in tensors if tensor is not None]):
         flat = torch.cat([tensor.flatten() for tensor in present])
         dist.all_reduce(flat)
         parts = flat.div_(count).split([tensor.numel() for tensor in present])

@@ -105,9 +105,9 @@ def test_a_run_starts_from_its_data_and_has_a_selector_for_its_category(tiny):
     shown = sorted(slider.value for slider in find(view, ui.FloatSlider))
     np.testing.assert_allclose(shown, sorted(code[:-1].tolist()), atol=0.02)
     assert (selector.value, len(selector.options)) == (code[-1], 3)
-    before = find(view, ui.Image)[0].value
+    before = find(view, ui.Image, width="256")[0].value
     selector.value = (selector.value + 1) % 3
-    assert find(view, ui.Image)[0].value != before
+    assert find(view, ui.Image, width="256")[0].value != before
 
 
 def test_a_name_is_kept_with_the_run_and_stays_text(run):
@@ -156,7 +156,7 @@ def test_512_latents_come_in_pages():
 
 
 def test_three_lines_lead_from_a_generator_to_named_directions():
-    model, options = Tint(), {"value_range": (-1, 1), "directions": [[0, 1, 0, 0], [0.02, 0, 0, 0]]}
+    model, options = Tint(), {"value_range": (-1, 1), "directions": [[0, 1, 0, 0], [0.04, 0, 0, 0]]}
     options["prior"] = lambda n: 1 + torch.rand(n, 4) / 1000
     score = vpnb.vp_score(model, protocol="smoke", **options)
     view = vpnb.explore(

@@ -141,9 +141,7 @@ def test_one_pair_for_each_latent_draws_a_warning():
         vp_score(lambda z: z.sigmoid().view(-1, 1, 5, 8), 40, **TINY)
 
 
-@pytest.mark.parametrize(
-    "generator", [lambda z, c: z, lambda codes: codes[0] @ codes, nn.Linear(7, 3)]
-)
+@pytest.mark.parametrize("generator", [lambda z, c: z, lambda codes: codes.pop(), nn.Linear(7, 3)])
 def test_a_callable_that_raises_is_told_how_it_was_called(generator):
     with pytest.raises(
         InputError, match=r"(?s)one torch.float32 tensor \(32, 4\).*raised.*lambda z: G"

@@ -3,6 +3,7 @@ import random
 import shutil
 from dataclasses import asdict
 from functools import partial
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
@@ -50,10 +51,11 @@ def test_twin_latents_halve_the_score_and_are_confused_with_each_other(lamps):
 
 
 def test_the_best_epoch_flatters_noise_and_the_held_out_one_does_not():
-    rng = torch.Generator().manual_seed(0)
+    # The first two calls only look for noise.
+    rngs = chain([torch.Generator()] * 2, repeat(torch.Generator().manual_seed(0)))
     options = {"pairs": 140, "eta": 0.2, "epochs": 25, "repeats": 6, "lr": 0.05, "batch_size": 7}
     with pytest.warns(UserWarning, match="two images for one code"):
-        score = vp_score(lambda z: torch.rand(len(z), 1, 8, 8, generator=rng), 2, **options)
+        score = vp_score(lambda z: torch.rand(len(z), 1, 8, 8, generator=next(rngs)), 2, **options)
     assert score.value > max(0.5, score.held_out + 0.02)
     assert score.held_out == pytest.approx(0.5, abs=0.04)
     assert (score.value, score.std) == (np.mean(score.values), np.std(score.values))

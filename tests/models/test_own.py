@@ -148,4 +148,4 @@ def test_a_fault_is_named_before_a_folder_is_made(my_models, config, old, new, c
 
 @pytest.mark.filterwarnings("ignore:The run in")
 def test_one_that_blows_up_is_marked(my_models, config):
-    assert train(config(lr=3)).failure.startswith("diverged")
+    assert train(config(lr=30, steps=2)).failure.startswith("diverged")

@@ -28,3 +28,16 @@ def test_committed_notebooks_are_executed_and_small(root):
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         assert "stderr" not in [output.get("name") for output in outputs]  # warnings name paths
         assert path.stat().st_size < 2**20
+
+
+@pytest.mark.slow
+def test_nbval_fails_when_the_model_does_not_learn(root, tmp_path, monkeypatch):
+    notebook = nbformat.read(root / "notebooks/train.ipynb", 4)
+    notebook.cells[2].source = (
+        "import torch\ntorch.optim.Adam.step = lambda _: None\n" + notebook.cells[2].source
+    )
+    nbformat.write(notebook, tmp_path / "train.ipynb")
+    monkeypatch.setenv("VPNB_BUDGET", "smoke")
+    command = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env", "train.ipynb"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "closer: False" in done.stdout) == (1, True)

@@ -102,6 +102,20 @@ def test_a_signal_to_papermill_saves_a_checkpoint(tmp_path, number):
     assert 0 < RunFolder(tmp_path / "run").position()[0] < 20_000
 
 
+def test_an_own_model_takes_its_keywords_and_a_distance_ends_well(my_models, monkeypatch):
+    from transformers import Dinov2Config, Dinov2Model
+
+    shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    Dinov2Model(Dinov2Config(**shape)).save_pretrained("untrained")
+    monkeypatch.setenv("VPNB_DINOV2", "untrained")
+    given = {"model": "my_models:MyVAE", "beta": 2, "vp_weight": 1, "metrics": "vp,fd_dinov2"}
+    done = piped(*COMMAND, *SMOKE, "-y", json.dumps(given))
+    assert done.returncode == 0, done.stderr
+    assert "unknown parameter" not in done.stderr
+    run = load_run(*Path("runs").glob("dsprites-MyVAE-*"), model="my_models:MyVAE")
+    assert (run.model.beta, [*run.scores]) == (2, ["vp", "fd_dinov2"])
+
+
 def test_a_gan_trains_through_the_same_notebook_and_shows_its_samples(tmp_path):
     done = piped(*COMMAND, "gan.ipynb", *SMOKE, "-p", "model", "vpgan", "-p", "metrics", "none")
     assert done.returncode == 0, done.stderr
@@ -179,6 +193,7 @@ def test_the_celeba_figures_come_from_the_params_file(root, celeba):
     changes = {"budget": "smoke", "choices": ["vpgan.smile = 3"], "out": "out"}
     done = piped(COMMAND[0], notebook, "done.ipynb", "-f", params, "-y", json.dumps(changes))
     assert done.returncode == 0, done.stderr
+    assert "Unable to parse" not in done.stderr
     for kind in ("png", "pdf"):
         numbers = sorted(int(path.name[3:5]) for path in Path("out/celeba").glob(f"*.{kind}"))
         assert numbers == [*range(7, 32)]

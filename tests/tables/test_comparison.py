@@ -1,5 +1,6 @@
 """Tables of any runs."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -84,7 +85,7 @@ def test_users_text_stays_text_in_every_format():
 
 
 @pytest.mark.skipif(
-    not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs and adjustbox"
+    os.system("kpsewhich adjustbox.sty") != 0, reason="needs pdflatex, with booktabs and adjustbox"
 )
 def test_the_latex_compiles(record):
     record({"vp": 0.5, "betavae": 0.5}, dataset="/a/my_cats 100%", source="user", beta_low="4, 1")

@@ -8,7 +8,6 @@ from pathlib import Path, PureWindowsPath
 from vpnb.errors import InputError, choose
 
 SOURCES = ("auto", "official", "rendered", "user")
-NAMES = ("3dshapes", "dsprites", "celeba", "3dchairs")
 IN_MEMORY = "memory:"  # begins the `dataset` of a run whose data was passed to `train`
 OTHER_NAMES = {"shapes3d": "3dshapes", "chairs": "3dchairs", "chairs3d": "3dchairs"}
 
@@ -76,6 +75,9 @@ DOWNLOADS = {
         sha256=None,
     )
 }
+PHOTOGRAPHS = ("celeba", *DOWNLOADS)
+NAMES = (*CATALOG, *PHOTOGRAPHS)
+RENDERED = ("3dshapes", "dsprites")  # which can be had without their files
 
 
 def identify(dataset: object, home: Path) -> str:
@@ -112,7 +114,7 @@ def grid_entry(dataset: str) -> Entry | None:
 
 
 def check_source(dataset: str, source: str) -> None:
-    if dataset in CATALOG:
+    if dataset in RENDERED:
         has = ["official", "rendered"]
     elif dataset in NAMES:
         has = ["official"]

@@ -108,7 +108,7 @@ def _official_reader(dataset: str, entry: Entry, source: str) -> Reader | None:
     try:
         return official.reader(entry, official_file(entry), "set source to 'rendered'")
     except UnavailableError as error:
-        if source == "official":
+        if source == "official" or entry.name not in RENDERERS:
             raise
         progress.say(f"Re-rendering {entry.name}, which is not the official data. {error}")
         return None

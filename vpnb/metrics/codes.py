@@ -77,7 +77,6 @@ class Codes:
 
     def _encode(self, rows: Rows, width: int | None = None) -> NDArray[Any]:
         codes = as_tensor(self.call(self.data.images(rows)), "The encoder must return codes").cpu()
-        codes = codes.flatten(1) if codes.shape[2:] == (1, 1) and codes.ndim == 4 else codes
         shape = tuple(codes.shape)
         if len(shape) != 2 or shape != (len(rows), width or shape[1]) or not shape[1]:
             raise InputError(f"The encoder must return codes ({len(rows)}, K), not {shape}.")

@@ -166,9 +166,9 @@ def scaled(output: Any, count: int, low: float, high: float) -> Tensor:
     least, most = map(float, images.aminmax())
     if not np.isfinite([least, most]).all():
         raise InputError("The generator's images are not finite: they hold NaN or infinite values.")
-    shares = (images - low) / (high - low)
-    clipped = shares.clamp(0, 1)
-    too_wide = (shares - clipped).square().mean() > OVERSHOOT**2
+    shares = (images - low).div_(high - low)
+    clipped = shares if low <= least and most <= high else shares.clamp(0, 1)
+    too_wide = clipped is not shares and (shares - clipped).square().mean() > OVERSHOOT**2
     too_narrow = high - low >= 100 and -1.5 <= least < most <= 1.5  # fractions, taken for levels
     if too_wide or too_narrow:
         raise InputError(

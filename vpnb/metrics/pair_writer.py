@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -82,18 +82,17 @@ def _claimed(folder: Path) -> Iterator[None]:
         (folder / UNFINISHED).unlink(missing_ok=True)
 
     with sole_writer(folder, "Wait for it, or choose another folder."):
-        with writing(folder):
-            clear()
-            if any(NAME.fullmatch(name) or name == LABELS for name in os.listdir(folder)):
-                raise InputError(
-                    f"{folder} holds pairs already. Choose another folder, or empty it."
-                )
-            (folder / UNFINISHED).touch()
         try:
+            with writing(folder):
+                clear()
+                if any(NAME.fullmatch(name) or name == LABELS for name in os.listdir(folder)):
+                    raise InputError(f"{folder} holds pairs already. Choose another, or empty it.")
+                (folder / UNFINISHED).touch()
             yield
         finally:
             clear()
-    (folder / LOCK).unlink(missing_ok=True)  # the labels keep any other writer out from now on
+            with suppress(OSError):  # Windows removes it itself, and only later
+                (folder / LOCK).unlink()
 
 
 def _picture(pair: Tensor) -> Image.Image:

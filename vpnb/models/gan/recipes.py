@@ -1,6 +1,5 @@
 """The GANs' settings at each budget. docs/method.md says why they are what they are."""
 
-from vpnb.data.catalog import CATALOG
 from vpnb.models.family import Values, is_mirrored
 from vpnb.models.gan.settings import split_latents
 
@@ -76,7 +75,7 @@ _LAYERS: dict[str, dict[str | None, tuple[str, str]]] = {
         None: ("U96 M8:96 U64 M8:48 U32 M4:24 U16", "U96 M20:96 U64 C48 U32 C24 U16"),
     },
     "paper": {
-        **dict.fromkeys(CATALOG, ("hierarchical64", "flat64")),
+        **dict.fromkeys(["3dshapes", "dsprites"], ("hierarchical64", "flat64")),
         "celeba": ("table14", "table13"),
         None: ("table15", "flat64"),
     },

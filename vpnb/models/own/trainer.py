@@ -58,10 +58,11 @@ class OwnModel(Model):
                 raise InputError(
                     f"{what} must return scalars, but {name!r} is {shape}. Take its mean."
                 )
-        return {
-            str(k): torch.as_tensor(v, device=images.device).float().reshape(())
-            for k, v in parts.items()
-        }
+        return {str(name): _scalar(value, images) for name, value in parts.items()}
+
+
+def _scalar(value: Tensor | float, like: Tensor) -> Tensor:
+    return value.to(like).reshape(()) if isinstance(value, Tensor) else like.new_full((), value)
 
 
 class OwnTrainer(Trainer):

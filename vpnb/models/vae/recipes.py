@@ -1,6 +1,5 @@
 """The VAEs' settings at each budget. docs/method.md says why they are what they are."""
 
-from vpnb.data.catalog import CATALOG
 from vpnb.models.family import Values, is_mirrored
 
 TITLES = {
@@ -106,7 +105,7 @@ _BUDGETS: dict[str, tuple[str, Values]] = {
 def recipe(model: str, dataset: str, budget: str) -> Values:
     """The settings of `cascade_vp`; the other VAEs are it with parts taken away or exchanged."""
     scale, changes = _BUDGETS[budget]
-    settings = _RECIPES[scale, dataset if dataset in CATALOG else "photos"] | changes
+    settings = _RECIPES.get((scale, dataset), _RECIPES[scale, "photos"]) | changes
     if model != "cascade_vp":
         settings["vp_weight"] = 0.0
     if not model.startswith("cascade"):
