@@ -35,8 +35,8 @@ class Subject(NamedTuple):
     count: int | None = None
 
 
-def rotation(size: int) -> Tensor:
-    return torch.linalg.qr(torch.randn(size, size, generator=torch.Generator().manual_seed(0))).Q
+def rotation(size: int, seed: int) -> Tensor:
+    return torch.linalg.qr(torch.randn(size, size, generator=torch.Generator().manual_seed(seed))).Q
 
 
 def of_run(run: Any) -> Subject:
@@ -59,7 +59,7 @@ def example(name: str) -> Subject:
 
 
 def rotated(own: Subject) -> Subject:
-    turn = rotation(len(own.first_layer))
+    turn = rotation(len(own.first_layer), seed=10)
     return own._replace(
         generator=lambda z: own.generator(z @ turn),
         first_layer=turn @ own.first_layer,
@@ -90,7 +90,7 @@ def compare(subject: Subject) -> dict[str, Any]:
     effects = torch.tensor(vpnb.independence(generator, width, **options).effects)
     contenders = {
         "own latents": torch.eye(width)[effects.argsort(descending=True)[:count]],
-        "random": rotation(width).T[:count],
+        "random": rotation(width, seed=11)[:count],
         "SeFa": sefa(subject.first_layer, count),
         "found": found.directions,
     }

@@ -75,12 +75,13 @@ def test_it_asks_for_few_images_and_gives_the_strongest_directions(latents, coun
 
 
 def test_a_rotated_copy_of_the_example_comes_back_to_its_mig(root):
-    run, turn = vpnb.load_run(root / "examples/3dshapes-cascade_vp"), rotation(8)
+    run, turn = vpnb.load_run(root / "examples/3dshapes-cascade_vp"), rotation(8, seed=20)
     data = run.load_data()
     found = find_directions(lambda z: run.generate(z @ turn), 8)
     own, rotated, repaired = (
         vpnb.mig(lambda x, rows=rows: run.encode(x) @ rows.T, data, points=2000).value
         for rows in (torch.eye(8), turn, found.directions @ turn)
     )
+    assert len(found.directions) == 8 - len(run.unused)
     assert rotated < own - 0.4
     assert repaired > own - 0.05

@@ -37,9 +37,11 @@ def many(z):
 vpnb.explore(many, latent_dim=512)
 """
 STOP = """
-import os, signal, threading
-threading.Timer(8, os.kill, (os.getpid(), signal.SIGINT)).start()
-vpnb.train(vpnb.Config(dataset="dsprites", budget="smoke", steps=10**6))
+import signal
+from vpnb.runs.train import fit, open_data
+
+config = vpnb.Config(dataset="dsprites", budget="smoke")
+fit(config, open_data(config), lambda _: signal.raise_signal(signal.SIGINT))
 """
 
 
@@ -69,7 +71,7 @@ def test_the_notebook_in_a_browser(root, tmp_path):
 
         check_upload(both, picture, tmp_path / "phone.png")
 
-        lab.drag(slow.locator(".noUi-handle"), distance=100, steps=60)
+        lab.drag(slow.locator(".noUi-handle"), distance=160, steps=60)
         for _ in range(600):
             if (seen := (tmp_path / "seen.txt").read_text().split())[-1:] == ["3.0"]:
                 break

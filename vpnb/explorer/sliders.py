@@ -108,9 +108,10 @@ class Sliders:
         for latents, noun in ((live, subject.kind), (sorted(subject.idle), idle)):
             for start in range(0, len(latents), PAGE):
                 page = latents[start : start + PAGE]
-                span = f"{noun.capitalize()}s {page[0]} to {page[-1]}"
+                span = f"{noun}s {page[0]} to {page[-1]}"
                 pages[span if len(latents) > PAGE else counted(len(page), noun)] = page
-        return pages
+        titles = (f"Page {n} of {len(pages)}: {title}" for n, title in enumerate(pages, 1))
+        return dict(zip(titles, pages.values(), strict=True))
 
     def _page(self, latents: list[int]) -> ui.VBox:
         subject, children = self.subject, list[ui.Widget]()
@@ -120,7 +121,7 @@ class Sliders:
         ).items():
             if own := [self.each[d] for d in latents if d in level]:
                 children += [_heading(title, "" if children else note), *own]
-        return ui.VBox(children, layout={"overflow": "visible"})
+        return ui.VBox(children, layout={"overflow": "visible", "width": "100%"})
 
 
 def _heading(title: str, note: str = "") -> ui.HTML:

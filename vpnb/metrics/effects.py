@@ -13,7 +13,7 @@ from vpnb.metrics.generator import BATCH, Generator
 from vpnb.metrics.sampling import moved_along
 
 SIDE = 32
-STEP = 0.22  # of the prior's deviation: 0.25 for U(−2, 2)
+STEP = 0.1  # of the prior's deviation; over more, curvature passes for a dead latent's effect
 LIVE = 0.05  # a latent is live if its effect is over this share of the largest
 LEAST = 1e-10  # a squared effect below this is rounding
 EACH, AT_MOST = 150, 30_000  # images to ask for: for each latent, and for as many as 512
