@@ -15,23 +15,24 @@ from vpnb.devices import hardware
 from vpnb.files import write_json
 
 ROOT = Path(__file__).parent.parent
-VAE, GAN = (repr(str(ROOT / f"examples/3dshapes-{name}")) for name in ("cascade_vp", "vpgan"))
+VAE, GAN = (repr(str(ROOT / "examples" / name)) for name in ("3dshapes-cascade_vp", "celeba-vpgan"))
 LINEAR = (
     "g = nn.Sequential(nn.Linear({0}, 3 * 64 * 64), nn.Sigmoid(), nn.Unflatten(1, (3, 64, 64)))\n"
     "vpnb.explore(g, latent_dim={0})"
 )
 CASES = {
     "example VAE": f"vpnb.explore({VAE})",
-    "example VPGAN": f"vpnb.explore({GAN})",
+    "face VPGAN": f"vpnb.explore({GAN})",
     "30 latents": LINEAR.format(30),
     "512 latents": LINEAR.format(512),
-    "both examples": f"vpnb.explore({VAE}, {GAN})",
+    "both examples": f"vpnb.explore({GAN}, {VAE})",
 }
 PRESSES = 30
+PICTURE = ".vpnb-panel img"
 
 
 def timed(output: Locator) -> dict[str, float]:
-    handle, picture = output.locator(".noUi-handle").nth(1), output.locator("img").first
+    handle, picture = output.locator(".noUi-handle").nth(1), output.locator(PICTURE).first
     times = []
     for _ in range(PRESSES):
         output.page.wait_for_timeout(200)
@@ -45,12 +46,11 @@ if __name__ == "__main__":
         notebook = lab.cells(f"import vpnb\nfrom torch import nn\n{source}")
         with tempfile.TemporaryDirectory() as folder, lab.running(Path(folder), notebook) as page:
             output = page.locator(".jp-OutputArea-output").first
-            output.locator("img").first.wait_for()
+            output.locator(PICTURE).first.wait_for()
             page.wait_for_timeout(3000)
             result[name] = timed(output)
             if name == "both examples":
-                output.get_by_text("Data image").click()
-                output.get_by_text("Row ").wait_for()
+                output.get_by_text("Reset").first.click()
                 page.wait_for_timeout(1000)
                 output.screenshot(path=ROOT / "figures/explorer.png")
     write_json(
