@@ -2,6 +2,6 @@
 # that need no labels.
 dataset: 3dshapes
 model: [beta_tcvae, cascade_vp]
-seed: [0, 1, 2, 3, 4]
-steps: 3000
+seed: [0, 1, 2, 3]
+steps: 2000
 metrics: vp,mig,independence

@@ -3,5 +3,5 @@ dataset: 3dshapes
 model: [examples.my_models:MyVAE, beta_tcvae, cascade_vp]
 beta: [1, 4]  # only MyVAE has this setting
 seed: [0, 1, 2]
-steps: 3000
+steps: 2000
 metrics: mig,sap,independence
