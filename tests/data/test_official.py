@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -83,3 +84,11 @@ def test_a_disk_that_is_too_small_is_noticed_first(folder, write_official, monke
     with pytest.raises(InputError, match="set VPNB_CACHE to a larger disk"):
         load_dataset("3dshapes", source="official")
     assert load_dataset("3dshapes").source == "rendered"
+
+
+@pytest.mark.parametrize("shape", [(64, 64), (64, 64, 1)])
+def test_a_new_entry_of_the_catalog_may_be_grey(shape, folder, write_official, monkeypatch):
+    monkeypatch.setitem(CATALOG, "3dshapes", replace(CATALOG["3dshapes"], channels=1))
+    images = np.random.default_rng(0).integers(256, size=(64, *shape), dtype=np.uint8)
+    write_official("3dshapes", folder / "3dshapes.h5", images=images)
+    assert np.allclose(255 * load_dataset("3dshapes").images([5]), images[5].reshape(64, 64))

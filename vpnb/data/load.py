@@ -105,8 +105,9 @@ def _official_reader(dataset: str, entry: Entry, source: str) -> Reader | None:
         return official.reader(entry, Path(dataset), "set source to 'user' to read it as pictures")
     if source == "rendered":
         return None
+    remedy = "set source to 'rendered'" if entry.name in RENDERERS else "delete it"
     try:
-        return official.reader(entry, official_file(entry), "set source to 'rendered'")
+        return official.reader(entry, official_file(entry), remedy)
     except UnavailableError as error:
         if source == "official" or entry.name not in RENDERERS:
             raise

@@ -57,7 +57,8 @@ def reader(entry: Entry, path: Path, remedy: str) -> Reader:
 def _unpack(blocks: Blocks, entry: Entry, path: Path, cache: Path, length: int) -> None:
     with atomic(cache) as file, progress.bar(f"Unpacking {path.name}", length, "image") as bar:
         for block in blocks:
-            rows = np.packbits(block) if entry.binary else block.transpose(0, 3, 1, 2)
+            images = block.reshape(len(block), SIZE, SIZE, entry.channels).transpose(0, 3, 1, 2)
+            rows = np.packbits(images) if entry.binary else images
             file.write(np.ascontiguousarray(rows).data)
             bar.update(len(block))
 
@@ -112,7 +113,9 @@ def _label_key(entry: Entry, keys: list[str]) -> str:
 
 
 def _check_images(entry: Entry, shape: tuple[int, ...], dtype: np.dtype) -> None:
-    wanted = (math.prod(entry.factors.values()), SIZE, SIZE, *([] if entry.binary else [3]))
+    has_channels = entry.channels > 1 or len(shape) == 4
+    channels = [entry.channels] if has_channels else []
+    wanted = (math.prod(entry.factors.values()), SIZE, SIZE, *channels)
     if shape != wanted or dtype not in ([np.uint8, bool] if entry.binary else [np.uint8]):
         raise ValueError(f"its images are {dtype} {shape}, not uint8 {wanted}")
 
