@@ -1,9 +1,10 @@
 """How well the scores that need no labels choose among runs: python -m benchmarks.choosing
 
-It trains the runs of params/sweep-choosing.yaml that are missing, and holds each score against
+It trains the runs of params/sweep-example.yaml that are missing, and holds each score against
 their MIG. The result goes to figures/benchmarks/; docs/comparing.md explains it.
 """
 
+from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
@@ -18,17 +19,22 @@ from vpnb.runs.grid import grid
 from vpnb.runs.params_file import read_params
 from vpnb.tables.claims import rank_correlation
 
-SWEEP = Path(__file__).parent.parent / "params/sweep-choosing.yaml"
+SWEEP = Path(__file__).parent.parent / "params/sweep-example.yaml"
 RULES = ("vp", "independence", "udr")
+PROTOCOL = {"pairs": 2000, "eta": 0.05, "epochs": 100, "repeats": 1}  # changes to `quick`
 
 if __name__ == "__main__":
-    runs = [vpnb.train(config) for config in grid(read_params(SWEEP))]
+    experiments = defaultdict(list)
+    for config in grid(read_params(SWEEP)):
+        beta = config.settings().get("beta")
+        name = f"{config.model_name}, β = {beta:g}" if beta else config.model_name
+        experiments[name].append(vpnb.train(config))
     rows = []
-    for model in dict.fromkeys(run.config.model for run in runs):
-        seeds = [run for run in runs if run.config.model == model]
-        for run, agreement in zip(seeds, udr(seeds, seeds[0].load_data()), strict=True):
-            scores = {name: run.scores[name]["value"] for name in ("mig", "vp", "independence")}
-            rows.append({"model": model, "seed": run.config.seed, **scores, "udr": agreement})
+    for name, runs in experiments.items():
+        for run, agreement in zip(runs, udr(runs, runs[0].load_data()), strict=True):
+            scores = {metric: run.scores[metric]["value"] for metric in ("mig", "independence")}
+            scores |= {"udr": agreement, "vp": vpnb.vp_score(run, **PROTOCOL).value}
+            rows.append({"model": name, "seed": run.config.seed, **scores})
     frame = pd.DataFrame(rows)
     result = {
         "runs": rows,
@@ -38,8 +44,9 @@ if __name__ == "__main__":
             | {"mean": own.mig.mean(), "best": own.mig.max()}
             for model, own in frame.groupby("model")
         },
+        "changes_to_quick": PROTOCOL,
+        "hardware": hardware(CPU),
+        "torch": torch.__version__,
     }
-    write_json(
-        RESULTS / "choosing.json", result | {"hardware": hardware(CPU), "torch": torch.__version__}
-    )
+    write_json(RESULTS / "choosing.json", result)
     print(result)

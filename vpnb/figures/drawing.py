@@ -50,7 +50,7 @@ class Figures:
         rows = [[found.concept, found, f"{stem}.png"] for stem, found in self.files.items()]
         return Table(["Figure", "Its latent", "File"], rows)
 
-    def overview(self, samples: int = 1) -> Traversals:
+    def overview(self, samples: int = 1, steps: int = 10) -> Traversals:
         """A row for each figure that has a latent."""
         generator, rows = Generator(self.run), []
         for found in self.matches:
@@ -65,9 +65,8 @@ class Figures:
                     else ""
                 )
                 rows.append(Row(found.latent, title, note))
-        return Traversals(
-            generator, generator.typical(SAMPLES)[:samples], rows, small_print=self.small_print
-        )
+        starts = generator.typical(SAMPLES)[:samples]
+        return Traversals(generator, starts, rows, steps=steps, small_print=self.small_print)
 
     def save(self, folder: Path) -> None:
         """Each figure as PNG and PDF, and one GIF of them all."""
