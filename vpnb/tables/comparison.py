@@ -126,12 +126,10 @@ class Comparison:
         metrics = [choose("metric", metric, self.metrics)] if metric else self.metrics
         rest = [name for name in (*self.settings, *ABOUT) if name != setting and name != "latents"]
         rest = [name for name in rest if self.frame.groupby("model")[name].nunique().max() > 1]
-        lines = [
-            ", ".join(
-                [self._title(group.iloc[0]), *(f"{name} {_shown(row[name])}" for name in rest)]
-            )
-            for group, (_, row) in zip(self.groups, self.frame.iterrows(), strict=True)
-        ]
+        lines = []
+        for group, (_, row) in zip(self.groups, self.frame.iterrows(), strict=True):
+            own = [f"{name} {value}" for name in rest if (value := _shown(row[name]))]
+            lines.append(", ".join([self._title(group.iloc[0]), *own]))
         return charts.against(self.frame.assign(line=lines), metrics, setting, self.table().caption)
 
     def ranking(self, model: Any = None) -> Table:
