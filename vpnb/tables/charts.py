@@ -71,6 +71,7 @@ def against(frame: pd.DataFrame, metrics: list[str], setting: str, caption: str)
     """A panel for each metric, with a curve for each `line` of a comparison's frame."""
     figure, panels = _panels(len(metrics))
     ticks = sorted(frame[setting].dropna().unique())
+    curves = [*frame.line[frame[setting].notna()].unique()]
     for axes, metric in zip(panels, metrics, strict=True):
         handles: dict[str, Any] = {}
         for index, (line, own) in enumerate(frame.groupby("line", sort=False)):
@@ -80,13 +81,14 @@ def against(frame: pd.DataFrame, metrics: list[str], setting: str, caption: str)
                     times * own[metric].mean(), color=colour, linestyle=":"
                 )
                 continue
-            places = [ticks.index(value) + 0.03 * index for value in own[setting]]
+            aside = 0.03 * (curves.index(line) - (len(curves) - 1) / 2)  # so that bars do not meet
+            places = [ticks.index(value) + aside for value in own[setting]]
             spread = times * own[f"{metric}_std"].fillna(0)
             handles[line] = axes.errorbar(
                 places, times * own[metric], spread, fmt="o-", color=colour, capsize=3
             )
         axes.set_xticks(range(len(ticks)), [f"{tick:g}" for tick in ticks])
-        axes.set(xlabel=setting, ylabel=titles()[metric])
+        axes.set(xlabel=setting, ylabel=titles()[metric], xlim=(-0.3, len(ticks) - 0.7))
     labels = [f" {one_line(line)}" for line in handles]  # matplotlib hides one that begins with _
     figure.legend(
         [*handles.values()],
