@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 BUDGET ?= quick
 READY := $(VENV)/.installed
 
-.PHONY: train tables test test-slow bench gpu lab
+.PHONY: train tables reproduce test test-slow bench gpu lab
 
 train: $(READY)  ## More parameters: make train ARGS="-p dataset dsprites"
 	$(BIN)/papermill notebooks/train.ipynb -p dataset 3dshapes $(ARGS)
@@ -17,6 +17,13 @@ tables: $(READY)  ## Options for the sweeps: make tables BUDGET=paper ARGS="--sl
 	$(BIN)/vpnb sweep params/$$name.yaml -p budget $(BUDGET) -p seed 0,1,2 --record $(ARGS); \
 	case $$? in 0) ;; 1) status=1 ;; *) exit 1 ;; esac; done; \
 	$(BIN)/papermill notebooks/tables.ipynb && exit $$status
+
+# A slice leaves half a minute of its ten for starting and saving.
+MINUTES ?= 9.5
+reproduce: $(READY)  ## On a GPU: the medium runs, then the paper's. Run it until it ends well.
+	$(BIN)/vpnb sweep params/sweep-medium.yaml params/3dshapes-medium.yaml params/sweep-paper.yaml \
+	-p tf32 true -p cuda_graphs true --record --minutes $(MINUTES) $(ARGS)
+	$(BIN)/papermill notebooks/tables.ipynb
 
 test test-slow: export VPNB_OFFLINE := 1
 

@@ -18,7 +18,8 @@ from vpnb import Config
 
 RELEASE = "8462ffd"
 RELEASED = Path(__file__).parent / "fixtures/released"
-ADDED_SINCE = {"mirror": False}  # settings, with the value that means what the release did
+# Later settings, with the value that means what the release did.
+ADDED_SINCE = {"mirror": False, "precision": "float32"}
 MODELS = "beta_vae factor_vae beta_tcvae cascade_vae cascade_vp infogan vpgan vpgan_flat"
 TRAIN = f"""
 import vpnb

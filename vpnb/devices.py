@@ -1,4 +1,4 @@
-"""Which device to compute on, and what to call it in a record."""
+"""Which device to compute on and in which precision, and what to call it in a record."""
 
 import os
 import platform
@@ -9,7 +9,8 @@ from pathlib import Path
 import torch
 
 from vpnb import progress
-from vpnb.errors import InputError
+from vpnb.errors import InputError, choose
+from vpnb.values import PRECISIONS
 from vpnb.words import counted
 
 OTHER_BUILD = (
@@ -62,6 +63,20 @@ def _cuda_fault() -> str | None:
 def _mention_idle_gpu() -> None:
     if fault := _cuda_fault():
         progress.say(f"Using the CPU. {fault}")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it has instructions for bfloat16, without which that is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def pick_precision(name: str, device: torch.device) -> str:
+    """`auto` is bfloat16 where the device has it, and else float32."""
+    if (name := choose("precision", name, PRECISIONS)) == "auto":
+        return "bfloat16" if has_bfloat16(device) else "float32"
+    return name
 
 
 def cores() -> int:

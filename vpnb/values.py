@@ -14,6 +14,8 @@ from vpnb.places import locate
 
 Check = Callable[[str, Any], Any]  # from a parameter's name and value to its clean value
 
+PRECISIONS = ("float32", "bfloat16", "auto")
+
 
 def number(
     least: float = 0, most: float = math.inf, *, whole: bool = False, strict: bool = False

@@ -21,8 +21,9 @@ MODELS = pytest.mark.parametrize("model", ["cascade_vp", "vpgan", "infogan"])
 
 
 @MODELS
-def test_a_run_trains_on_cuda_and_opens_on_the_cpu(tiny, model):
-    run = train(tiny(model=model, device="cuda", metrics=None, tf32=True))
+@pytest.mark.parametrize("precision", ["float32", "auto"])
+def test_a_run_trains_on_cuda_and_opens_on_the_cpu(tiny, model, precision):
+    run = train(tiny(model=model, device="cuda", metrics=None, tf32=True, precision=precision))
     z = torch.zeros(1, run.latent_dim)
     assert torch.allclose(run.generate(z), load_run(run.path, device="cpu").generate(z), atol=0.01)
 
@@ -43,13 +44,14 @@ def test_a_step_and_its_batch_never_wait_for_the_gpu(tiny, model):
 
 
 @MODELS
-def test_graphs_take_the_same_steps_as_eager_code(tiny, model):
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_graphs_take_the_same_steps_as_eager_code(tiny, model, precision):
     config, losses = tiny(model=model, steps=80, lr=1e-4, decay_share=0.5), []
     data = load_dataset("dsprites", size=config.size, source="rendered")
     for graphs in (False, True):
         trainer, rng = build_trainer(config, data, CUDA), torch.Generator(CUDA)
         batches = enumerate(feed.batches(data, 0, range(80), config.batch_size, CUDA))
-        with stepping(trainer, CUDA, tf32=False, graphs=graphs) as step:
+        with stepping(trainer, CUDA, tf32=False, graphs=graphs, precision=precision) as step:
             losses.append([step(x, i, rng.manual_seed(seed))["loss"] for i, (x, seed) in batches])
     assert step.graphs
     assert not step.failed

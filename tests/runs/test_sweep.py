@@ -13,6 +13,7 @@ from vpnb.runs.folder import RunFolder
 from vpnb.runs.grid import grid, typed
 from vpnb.runs.params_file import read_params
 from vpnb.runs.sweep import RECORDS
+from vpnb.runs.train import fit, open_data
 from vpnb.tables.records import read_runs
 
 SMALL = "dataset: dsprites\nbudget: smoke\nsize: 16\nmetrics: mig\nmodel: beta_vae\n"
@@ -40,7 +41,7 @@ def test_a_grid_has_each_combination_once_and_other_lists_are_values():
 def test_the_sweeps_in_params_are_valid(root):
     paths = [p for p in (root / "params").iterdir() if not p.name.startswith("figures")]
     sizes = {path.stem: len(grid(read_params(path))) for path in paths}
-    assert [sizes[f"sweep-{name}"] for name in ("tables", "ratios", "baselines")] == [30, 12, 6]
+    assert [sizes[f"sweep-{name}"] for name in ("tables", "ratios", "medium")] == [30, 12, 9]
 
 
 def test_a_run_that_diverges_goes_on_record_as_failed():
@@ -82,6 +83,19 @@ def test_a_stopped_sweep_leaves_a_checkpoint_for_the_next():
         steps.append(RunFolder(config.folder).position()[0])
     assert 0 < steps[1] < steps[2]
     assert f"Resuming from step {steps[1]:,}" in log.read_text()
+
+
+def test_a_sweep_whose_time_is_up_says_how_far_each_run_is(capfd):
+    Path("s.yaml").write_text(SMALL + "steps: 1e6\nseed: [0, 1]")
+    config = grid(read_params("s.yaml"))[0]
+    with pytest.raises(KeyboardInterrupt):
+        fit(config, open_data(config), lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(SystemExit, match="75"):
+        main(["sweep", "s.yaml", "--minutes", "0.001", "--workers", "1", "--record"])
+    first, second = capfd.readouterr().out.splitlines()[1:]
+    assert first.endswith("stopped at step 201 of 1,000,000")
+    assert second.endswith("not begun")
+    assert not Path(RECORDS).exists()
 
 
 def test_any_parameter_may_be_a_list_and_lists_of_lists_sweep_those_that_take_one(my_models):

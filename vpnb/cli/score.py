@@ -31,6 +31,7 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
     add("--view", help="difference or stack")
     add("--width", type=float, help="of the probe; 1 is the authors'")
     add("--size", type=_limit, help="reduce larger images to so many pixels, or none")
+    add("--precision", help="of the probe: float32 (default), bfloat16 or auto")
 
     add = command.add_argument_group(
         "flags of the authors' tool",

@@ -1,13 +1,17 @@
 """Run a grid of parameters through train.ipynb, here or on Slurm, and make its table."""
 
 import argparse
+import math
 import sys
 from pathlib import Path
 
+from vpnb import progress, values
 from vpnb.cli.compare import report
 from vpnb.cli.train import add_parameters, parameters
 from vpnb.errors import InputError, check_count
 from vpnb.places import runs_folder
+
+UNFINISHED = 75  # the exit code that asks to be run again, EX_TEMPFAIL
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
@@ -20,6 +24,7 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
         help="runs at a time (default: one for each GPU or core; on Slurm, all)",
     )
     add("--record", action="store_true", help="copy each result to figures/tables/records")
+    add("--minutes", type=float, help="save and stop after so long; the same command goes on")
     add(
         "--slurm",
         nargs="*",
@@ -39,10 +44,23 @@ def run(options: argparse.Namespace) -> None:
     if odd := [word for word in options.slurm or [] if "=" not in word]:
         raise InputError(f"Each option after --slurm must read like time=240, not {odd[0]!r}.")
     slurm = None if options.slurm is None else dict(word.split("=", 1) for word in options.slurm)
-    outcomes = sweep.sweep(configs, options.workers, slurm, options.record)
+    outcomes = sweep.sweep(configs, options.workers, slurm, options.record, _minutes(options))
     print(sweep.table(outcomes))
     if folders := [outcome.folder for outcome in outcomes if outcome.folder]:
         stem = runs_folder() / "sweeps" / Path(options.files[0]).stem
         report(folders, stem, [config.model for config in configs])
+    if any(outcome.unfinished for outcome in outcomes):
+        progress.say("The time is up. The same command goes on from here.")
+        sys.exit(UNFINISHED)
     if any(outcome.scores is None for outcome in outcomes):
         sys.exit(1)
+
+
+def _minutes(options: argparse.Namespace) -> float:
+    if options.minutes is None:
+        return math.inf
+    if options.slurm is not None:
+        raise InputError(
+            "--minutes is for this machine. On Slurm, give time=MINUTES after --slurm."
+        )
+    return values.number(strict=True)("--minutes", options.minutes)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError, check_count, check_seed, subset
+from vpnb.memory import keeping_memory
 from vpnb.metrics.calling import WRAP_ENCODER, Caller, as_tensor, evaluating, method, opened, owner
 from vpnb.randomness import seeded
 
@@ -70,7 +71,8 @@ class Codes:
         if not len(rows):
             return
         bar = progress.bar("Encoding", len(rows), "image", delay=3)
-        with bar, evaluating(self.call.function), seeded(self.seed, len(rows), int(rows.sum())):
+        draws = seeded(self.seed, len(rows), int(rows.sum()))
+        with bar, keeping_memory(), evaluating(self.call.function), draws:
             for block in np.split(rows, range(BATCH, len(rows), BATCH)):
                 yield block, self._encode(block, self.width)
                 bar.update(len(block))

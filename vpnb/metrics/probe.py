@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import islice
 
 import torch
@@ -63,6 +64,7 @@ def fit(probe: nn.Module, store: Store, rows: Tensor, protocol: Protocol) -> Ite
     """Train the probe on these rows. After each step, yield whether an epoch ends with it."""
     device, left = next(probe.parameters()).device, steps(protocol)
     optimizer = torch.optim.Adam(probe.parameters(), protocol.lr, fused=True)
+    is_low = protocol.precision == "bfloat16"
     while left:
         shuffled = rows[torch.randperm(len(rows))]
         batches = list(islice(shuffled.split(protocol.batch_size), left))
@@ -70,8 +72,9 @@ def fit(probe: nn.Module, store: Store, rows: Tensor, protocol: Protocol) -> Ite
         for index, batch in enumerate(batches, 1):
             if len(batch) == 1:  # batch norm refuses a single value, as a tiny image would give it
                 batch = batch.repeat(2)
-            logits = probe(view(store.read(batch).to(device), protocol.view))
-            F.cross_entropy(logits, store.classes[batch].to(device)).backward()
+            with torch.autocast(device.type, torch.bfloat16) if is_low else nullcontext():
+                logits = probe(view(store.read(batch).to(device), protocol.view))
+            F.cross_entropy(logits.float(), store.classes[batch].to(device)).backward()
             optimizer.step()
             optimizer.zero_grad()
             yield index == len(batches)
@@ -92,12 +95,12 @@ def frozen(probe: nn.Sequential) -> nn.Sequential:
 @torch.no_grad()
 def guess(probes: Sequence[nn.Module], store: Store, rows: Tensor, protocol: Protocol) -> Tensor:
     """The class that each probe gives each of these rows, (probes, rows). A row is read once."""
-    device = next(probes[0].parameters()).device
+    device = (weight := next(probes[0].parameters())).device
     pixels = TEST_PIXELS * (1 if device.type == "cpu" else 32)
     size = math.ceil(pixels / (math.prod(store.shape[2:]) * protocol.width))
     guesses = torch.empty(len(probes), len(rows), dtype=torch.int64, device=device)
     for batch, part in zip(rows.split(size), guesses.split(size, dim=1), strict=True):
-        x = view(store.read(batch).to(device), protocol.view)
+        x = view(store.read(batch).to(device), protocol.view).to(weight.dtype)
         for probe, own in zip(probes, part, strict=True):
             own.copy_(probe(x).argmax(1))
     return guesses.cpu()

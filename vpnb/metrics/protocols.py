@@ -1,11 +1,13 @@
 """The VP metric's named protocols. docs/scoring.md says where each comes from."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
 from vpnb.errors import MOST, InputError, check_count, check_names, choose
+from vpnb.values import PRECISIONS
 
 VIEWS = ("difference", "stack")
 LIMITS = {"epochs": 100_000, "repeats": 1000, "max_steps": 10**12}
@@ -27,6 +29,7 @@ class Protocol:
     view: str = "difference"  # what the probe sees: x₁ − x₂, or both images stacked by channel
     width: float = 1.0  # of the authors' probe
     size: int | None = None  # larger images are reduced to this many pixels on their shorter side
+    precision: str = "float32"  # of the probe; `auto` is settled when the device is known
 
     def __post_init__(self) -> None:
         # Plain Python numbers, whatever came in, so that a result can be saved as JSON.
@@ -41,6 +44,7 @@ class Protocol:
         if self.width > WIDEST:
             raise InputError(f"width is {self.width:g}, and the limit is {WIDEST}.")
         vars(self)["view"] = choose("view", self.view, VIEWS)
+        vars(self)["precision"] = choose("precision", self.precision, PRECISIONS)
         if not 2 <= self.training_pairs <= self.pairs - 2:
             raise InputError(
                 f"eta = {self.eta:g} of {self.pairs:,} pairs must leave at least two to train on "
@@ -78,8 +82,9 @@ def at_each(etas: list[Any], name: str, changes: dict[str, Any]) -> list[Protoco
     return [resolve(name, changes | ({} if eta is None else {"eta": eta})) for eta in etas]
 
 
-def describe(record: dict[str, Any], but: str = "") -> str:
+def describe(record: dict[str, Any], but: Collection[str] = ()) -> str:
     """A recorded protocol's name, followed by whatever was changed in it."""
     usual = vars(PROTOCOLS[record["name"]])
-    changed = [f"{key} {record[key]}" for key in FIELDS if key != but and record[key] != usual[key]]
+    shown = [key for key in FIELDS if key in record and key not in but]
+    changed = [f"{key} {record[key]}" for key in shown if record[key] != usual[key]]
     return record["name"] + (f" with {', '.join(changed)}" if changed else "")

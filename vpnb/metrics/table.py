@@ -51,6 +51,10 @@ def _vp_at(eta: float) -> Metric:
     return Metric(f"VP, η = {eta}", measure, ("generator",), _VP)
 
 
+def _vp_as_in_the_paper(generator: Any, **options: Any) -> Score:
+    return replace(vpnb.vp_score(generator, **options), metric="VP score, paper protocol")
+
+
 def _frechet(features: str) -> Callable[..., Score]:
     def measure(generator: Any, data: Any, samples: int, **options: Any) -> Score:
         samples = min(samples, len(data))
@@ -65,6 +69,10 @@ def _samples(smoke: int, quick: int, medium: int, paper: int) -> dict[str, Optio
 
 
 _VP: dict[str, Options] = {"smoke": {"protocol": "smoke"}, "paper": {"protocol": "paper"}}
+_PAPER_VP: dict[str, Options] = _VP | {
+    "quick": {"protocol": "paper"},
+    "medium": {"protocol": "paper", "precision": "auto"},
+}
 _LABELLED, _FIXED = ("encoder", "factors"), ("encoder", "fixed factors")
 
 ETAS = {"vp_0.1": 0.1, "vp_0.5": 0.5, "vp_0.9": 0.9}  # the VP score again, with more to train on
@@ -75,6 +83,7 @@ METRICS = {
     ),
     "mig": Metric("MIG", _public("mig"), _LABELLED, {"smoke": {"points": 300}}),
     **{name: _vp_at(eta) for name, eta in ETAS.items()},
+    "vp_paper": Metric("VP, paper protocol", _vp_as_in_the_paper, ("generator",), _PAPER_VP),
     "dci": Metric("DCI", _public("dci"), _LABELLED, {"smoke": {"points": 100}}),
     "betavae": Metric("β-VAE score", _public("betavae_score"), _FIXED, {"smoke": {"points": 20}}),
     "sap": Metric("SAP", _public("sap"), _LABELLED, {"smoke": {"points": 100}}),

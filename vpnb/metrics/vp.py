@@ -7,7 +7,8 @@ of K latents dead, their pairs look alike, so no probe can expect more than (K â
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict
+from contextlib import nullcontext
+from dataclasses import asdict, replace
 from typing import Any, overload
 
 import numpy as np
@@ -15,7 +16,7 @@ import torch
 from torch import Tensor
 
 from vpnb import progress
-from vpnb.devices import hardware, pick_device
+from vpnb.devices import hardware, pick_device, pick_precision
 from vpnb.errors import InputError, check_seed
 from vpnb.metrics import probe
 from vpnb.metrics.calling import opened, placed
@@ -26,6 +27,7 @@ from vpnb.metrics.race import Finish, race
 from vpnb.metrics.sampling import Prior, Walk
 from vpnb.metrics.store import Store, storing
 from vpnb.metrics.vp_report import VPScore
+from vpnb.nn.precision import bfloat16_kernels
 from vpnb.randomness import seeded
 from vpnb.state import computation
 
@@ -74,7 +76,7 @@ def vp_score(
         directions: Rows (D, K) to follow in place of the axes, or what `find_directions` found.
         walk: A function (z, path, step) to the codes reached, for each of `paths` curved paths.
         changes: Other fields of the protocol: `pairs`, `epochs`, `max_steps`, `repeats`,
-            `batch_size`, `lr`, `view`, `width`, `size`.
+            `batch_size`, `lr`, `view`, `width`, `size`, `precision`.
     """
     check_seed(seed)
     eta = eta.tolist() if hasattr(eta, "tolist") else eta
@@ -109,7 +111,10 @@ def score_pairs(
 ) -> dict[float, VPScore]:
     """The score at each Î·, from the same pairs."""
     _warn(pairs.labels, min(protocol.training_pairs for protocol in protocols))
-    with storing(pairs, protocols[0].size) as store:
+    precision = pick_precision(protocols[0].precision, device)
+    protocols = [replace(protocol, precision=precision) for protocol in protocols]
+    kernels = bfloat16_kernels(device) if precision == "bfloat16" else nullcontext()
+    with storing(pairs, protocols[0].size) as store, kernels:
         record = {"seed": int(seed), **pairs.record, "image_shape": list(store.image_shape)}
         record["hardware"] = hardware(device)
         return {p.eta: _score(store, p, record, device) for p in dict.fromkeys(protocols)}
@@ -177,7 +182,7 @@ def train_probe(
         with progress.bar(title, probe.steps(protocol), "step", delay=3, leave=False) as bar:
             for ended in probe.fit(network, store, train, protocol):
                 if ended:
-                    epochs.append(probe.frozen(network))
+                    epochs.append(probe.frozen(network).to(getattr(torch, protocol.precision)))
                 bar.update()
     return epochs, test
 

@@ -39,6 +39,7 @@ class Settings:
     decay_share: float = setting(number(0, 1))
     size: int = setting(values.side)
     mirror: bool = setting(values.flag)
+    precision: str = setting(values.one_of(values.PRECISIONS))
 
     vp_weight: float = setting(number(), 0.0)
     vp_pairs: int = setting(count(), 0)
@@ -106,6 +107,10 @@ class Family(ABC):
     def trainer(self, model: Any, settings: Any, data: "Dataset", place: Place) -> "Trainer": ...
 
 
-def is_mirrored(dataset: str, budget: str) -> bool:
-    """A mirrored face is a face. The other budgets were released without mirroring."""
-    return (dataset, budget) == ("celeba", "medium")
+def shared_recipe(dataset: str, budget: str) -> Values:
+    """What `medium` adds for every model. The other budgets were released without it."""
+    is_medium = budget == "medium"
+    return {
+        "mirror": is_medium and dataset == "celeba",  # a mirrored face is a face
+        "precision": "auto" if is_medium else "float32",
+    }

@@ -24,7 +24,7 @@ class Residual(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        skip = F.conv2d(self.blur(x), self.skip / math.sqrt(x.shape[1]), stride=2)
+        skip = F.conv2d(self.blur(x), (self.skip / math.sqrt(x.shape[1])).to(x.dtype), stride=2)
         return (self.main(x) + skip) / math.sqrt(2)
 
 

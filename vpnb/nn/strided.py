@@ -21,8 +21,8 @@ class Halve(nn.Conv2d):
     def forward(self, x: Tensor) -> Tensor:
         even = not (x.shape[-1] % 2 or x.shape[-2] % 2)
         if x.is_cpu and even and x.requires_grad and x.ndim == 4 and self.in_channels < LANES:
-            return _Strided.apply(x, self.weight, self.bias, _down)
-        return super().forward(x)
+            return _Strided.apply(x, *_weights(self, x), _down)
+        return _down(x, *_weights(self, x))
 
 
 class Double(nn.ConvTranspose2d):
@@ -30,7 +30,14 @@ class Double(nn.ConvTranspose2d):
         super().__init__(inputs, outputs, 4, stride=2, padding=1)
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
-        return _Strided.apply(x, self.weight, self.bias, _up) if x.is_cpu else super().forward(x)
+        if x.is_cpu:
+            return _Strided.apply(x, *_weights(self, x), _up)
+        return F.conv_transpose2d(x, *_weights(self, x), stride=2, padding=1)
+
+
+def _weights(layer: Any, x: Tensor) -> tuple[Tensor, Tensor]:
+    """A layer computes in the type of its input."""
+    return layer.weight.to(x.dtype), layer.bias.to(x.dtype)
 
 
 class Tape:
@@ -85,7 +92,7 @@ class _Strided(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (x, weight), (gradient,) = ctx.saved_tensors, gradients
-        x, weight = x.to(gradient), weight.to(gradient)  # they differ under autocast
+        x, weight = x.to(gradient), weight.to(gradient)  # they may differ in bfloat16
         large, small = (gradient, x) if ctx.up else (x, gradient)
         of_weight = conv2d_weight(large, weight.shape, small, stride=2, padding=1)
         return (

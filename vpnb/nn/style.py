@@ -2,6 +2,7 @@
 
 Weights are stored as N(0, 1) and scaled by 1/√fan-in when used, so that all learn at one rate. The
 activation is √2 · leaky ReLU(0.2); the √2 goes into the weights and the bias, where it costs less.
+A convolution computes in the type of its input.
 """
 
 import math
@@ -55,13 +56,13 @@ class Conv(nn.Module):
         return self.activate(self.linear(x))
 
     def linear(self, x: Tensor) -> Tensor:
-        weight, bias = self.weight * self.scale, self.bias * self.gain
+        weight, bias = (self.weight * self.scale).to(x.dtype), (self.bias * self.gain).to(x.dtype)
         if (weight.shape[-1], self.stride, self.padding) == (3, 1, 1):
             return conv3x3(x, weight, bias)
         return F.conv2d(x, weight, bias, self.stride, self.padding)
 
-    def shift(self) -> Tensor:
-        return self.gain * self.bias[:, None, None]
+    def shift(self, x: Tensor) -> Tensor:
+        return (self.gain * self.bias[:, None, None]).to(x.dtype)
 
     def activate(self, y: Tensor) -> Tensor:
         return F.leaky_relu_(y, SLOPE) if self.active else y
@@ -79,7 +80,7 @@ class Blur(nn.Module):
         self.padding = padding
 
     def forward(self, x: Tensor) -> Tensor:
-        return _Filter.apply(x, self.taps, self.padding)
+        return _Filter.apply(x, self.taps.to(x.dtype), self.padding)
 
 
 class _Filter(torch.autograd.Function):
@@ -103,8 +104,8 @@ class UpConv(Conv):
         self.blur = Blur(outputs, padding=1, gain=4)
 
     def linear(self, x: Tensor) -> Tensor:
-        weight = (self.weight * self.scale).transpose(0, 1)
-        return self.blur(F.conv_transpose2d(x, weight, stride=2)).add_(self.shift())
+        weight = (self.weight * self.scale).transpose(0, 1).to(x.dtype)
+        return self.blur(F.conv_transpose2d(x, weight, stride=2)).add_(self.shift(x))
 
 
 class NoisyConv(Conv):
@@ -120,7 +121,7 @@ class NoisyConv(Conv):
     def forward(self, x: Tensor, rng: torch.Generator | None = None) -> Tensor:
         shape = (len(x), 1, *self.frozen.shape)
         noise = self.frozen if rng is None else torch.randn(shape, generator=rng, device=x.device)
-        return self.activate(self.linear(x).add_(self.gain * self.strength * noise))
+        return self.activate(self.linear(x).add_((self.gain * self.strength * noise).to(x.dtype)))
 
 
 class ModulatedConv(Conv):
@@ -136,8 +137,9 @@ class ModulatedConv(Conv):
     def forward(self, x: Tensor, z: Tensor) -> Tensor:  # type: ignore[override]
         style, weight = self.affine(z) + 1, self.weight * (self.scale / self.gain)
         norm = (style.square() @ weight.square().sum((2, 3)).T + 1e-8).rsqrt()
-        y = conv3x3(x * style[:, :, None, None], weight)
-        return self.activate(self.shift().addcmul(y, self.gain * norm[:, :, None, None]))
+        before, after = (s[:, :, None, None].to(x.dtype) for s in (style, self.gain * norm))
+        y = conv3x3(x * before, weight.to(x.dtype))
+        return self.activate(self.shift(x).addcmul(y, after))
 
 
 class StyleGenerator(nn.Module):

@@ -23,7 +23,8 @@ def conv3x3(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """The same as F.conv2d(x, weight, bias, padding=1)."""
     count, _, height, width = x.shape
     wide = min(weight.shape[:2]) >= LEAST_CHANNELS and count * height * width >= 16 * LEAST_TILES
-    if not (x.is_cpu and wide) or height % 4 or width % 4 or torch.is_autocast_enabled("cpu"):
+    coarse = x.dtype == torch.bfloat16 or torch.is_autocast_enabled("cpu")  # errors would grow
+    if not (x.is_cpu and wide) or height % 4 or width % 4 or coarse:
         return F.conv2d(x, weight, bias, padding=1)
     y = _Convolution.apply(x, weight)
     return y if bias is None else y.add_(bias[:, None, None])

@@ -7,7 +7,7 @@ from vpnb.data.dataset import Identity
 from vpnb.errors import InputError
 from vpnb.places import brief
 from vpnb.runs.config import Config
-from vpnb.runs.folder import RunFolder
+from vpnb.runs.folder import RunFolder, precision_of
 
 
 def admit(config: Config, data: Identity, folder: RunFolder, record: dict[str, Any]) -> None:
@@ -18,6 +18,9 @@ def admit(config: Config, data: Identity, folder: RunFolder, record: dict[str, A
         del here["dataset"]  # pictures are known by their pixels, and so may move
     if here["source"] == "auto":
         del here["source"]
+    there["precision"] = precision_of(record)
+    if here["precision"] == "auto":
+        del here["precision"]
     changed = [name for name in here if name in there and here[name] != there[name]]
     obstacle = _obstacle(started, config, folder) if changed == ["steps"] else ""
     if obstacle or set(changed) - {"steps"}:

@@ -131,6 +131,7 @@ class Config:
                 "model", changes.get("model") or choose("model", record.get("model"), MODELS)
             )
         stored = {name: record[name] for name in parameter_checks(model) if name in record}
+        stored["precision"] = record.get("precision_asked")
         return cls(**stored | changes | {"model": model})
 
     def with_data(self, dataset: str, source: str) -> Self:

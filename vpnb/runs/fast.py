@@ -1,7 +1,5 @@
-"""Takes a trainer's steps as fast as its device allows, without changing what they compute."""
+"""Takes a trainer's steps as fast as its device and its precision allow."""
 
-import ctypes
-import platform
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,26 +8,31 @@ import torch
 from torch import Tensor
 
 from vpnb import progress
+from vpnb.memory import keeping_memory
 from vpnb.models import adam
 from vpnb.models.base import Figures, Trainer
+from vpnb.nn.precision import lowered
 from vpnb.state import kernels
 
 WARM_UP = 3  # eager steps of a kind, in which Adam makes its state and cuDNN chooses its kernels
-TRIM_THRESHOLD, MMAP_THRESHOLD, MMAP_MAX = -1, -3, -4  # glibc's numbers for them
 
 Step = Callable[[Tensor, int, torch.Generator], Figures]
 
 
 @contextmanager
-def stepping(trainer: Trainer, device: torch.device, tf32: bool, graphs: bool) -> Iterator[Step]:
+def stepping(
+    trainer: Trainer, device: torch.device, tf32: bool, graphs: bool, precision: str = "float32"
+) -> Iterator[Step]:
     """A function that takes a step. What is tuned for it is put back afterwards."""
 
     def eager(images: Tensor, step: int, rng: torch.Generator) -> Figures:
         return trainer.update(images, trainer.prepare(step), rng)
 
     with ExitStack() as stack:
-        if device.type == "cpu" and platform.libc_ver()[0] == "glibc":
-            stack.enter_context(_keeping_memory())
+        if precision == "bfloat16":
+            stack.enter_context(lowered(trainer.networks, device))
+        if device.type == "cpu":
+            stack.enter_context(keeping_memory())
         if device.type == "cuda":
             stack.enter_context(torch.cuda.device(device))
             stack.enter_context(kernels(tf32, repeatable=False))
@@ -39,21 +42,6 @@ def stepping(trainer: Trainer, device: torch.device, tf32: bool, graphs: bool) -
             yield Replayer(trainer)
         else:
             yield eager
-
-
-@contextmanager
-def _keeping_memory() -> Iterator[None]:
-    """glibc gives large blocks back to the system, which must then zero them again at each step."""
-    libc = ctypes.CDLL(None)
-    libc.mallopt(MMAP_MAX, 0)
-    libc.mallopt(TRIM_THRESHOLD, 2**31 - 1)
-    try:
-        yield
-    finally:  # the values that glibc's own tuning ends at, since it does not start again
-        libc.mallopt(MMAP_MAX, 65536)
-        libc.mallopt(MMAP_THRESHOLD, 2**25)
-        libc.mallopt(TRIM_THRESHOLD, 2**26)
-        libc.malloc_trim(0)
 
 
 class Replayer:

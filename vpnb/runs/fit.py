@@ -14,7 +14,7 @@ import torch
 
 from vpnb import __version__, progress
 from vpnb.data.dataset import Dataset
-from vpnb.devices import hardware
+from vpnb.devices import hardware, has_bfloat16, pick_precision
 from vpnb.errors import DamagedError, InputError
 from vpnb.files import write_json
 from vpnb.models.base import Log, Trainer
@@ -24,7 +24,7 @@ from vpnb.runs.admission import admit
 from vpnb.runs.build import build_trainer
 from vpnb.runs.config import Config
 from vpnb.runs.drawing import draw_samples
-from vpnb.runs.folder import CHECKPOINT, CONFIG, FORMAT, WEIGHTS, RunFolder
+from vpnb.runs.folder import CHECKPOINT, CONFIG, FORMAT, WEIGHTS, RunFolder, precision_of
 from vpnb.runs.loop import run_steps
 from vpnb.runs.run import Run, load_run
 from vpnb.state import computation
@@ -34,6 +34,10 @@ HELD_AGAINST = 256  # real images, for a trainer to tell whether it has failed
 ON_A_CPU = (
     "The paper budget is starting on a CPU, where a VAE takes many hours and a GAN weeks. Use a "
     "GPU, or -p budget medium; docs/performance.md has the costs."
+)
+NOT_NATIVE = (
+    "This run is in bfloat16, for which this device has no instructions, so it will be slower than "
+    "one in float32."
 )
 
 
@@ -56,6 +60,8 @@ def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = Non
         progress.say(f"Training {config.model} on {data}, on {device}, in {brief(folder.path)}")
         if config.budget == "paper" and device.type == "cpu":
             progress.say(ON_A_CPU)
+        if precision_of(record) == "bfloat16" and not has_bfloat16(device):
+            progress.say(NOT_NATIVE)
         with group.leading(config, folder, data):
             look = _previewing(trainer, config, data, folder, watch)
             log = run_steps(trainer, data, config, folder, device, look)
@@ -122,7 +128,7 @@ def _explaining_memory(config: Config, device: torch.device) -> Iterator[None]:
 def _record(
     config: Config, data: Dataset, device: torch.device, earlier: dict[str, Any]
 ) -> dict[str, Any]:
-    """The content of config.json. A resumed run names all the hardware that it has used."""
+    """The content of config.json. A resumed run keeps its precision, and names all its hardware."""
     versions = {"vpnb": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in ("torch", "numpy")}
     own = [hardware(device)]
@@ -137,6 +143,8 @@ def _record(
         "format": FORMAT,
         **config.settings() | {"source": data.source},
         **config.family.record(),
+        "precision": precision_of(earlier) if earlier else pick_precision(config.precision, device),
+        "precision_asked": (Config.from_record(earlier) if earlier else config).precision,
         "data": data.identity.record(),
         "versions": versions,
         "hardware": " and ".join(used),

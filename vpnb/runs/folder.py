@@ -53,6 +53,11 @@ NOTES: dict[str, tuple[Callable[[dict[str, Any]], bool], str]] = {
 }
 
 
+def precision_of(record: Mapping[str, Any]) -> str:
+    """What a run computes in, with `auto` settled. A record that does not say is of float32."""
+    return record.get("precision", "float32")
+
+
 def checksum(tensors: Mapping[str, Tensor], metadata: Mapping[str, str] | None = None) -> str:
     digest = hashlib.sha256(json.dumps(dict(metadata or {}), sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):

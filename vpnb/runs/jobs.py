@@ -87,8 +87,11 @@ class Job:
         return DelayedSubmission(self)
 
 
-def here(jobs: Collection[Job], workers: int | None) -> Iterator[tuple[Job, str | None]]:
-    """Each job as it ends, with why it failed. The workers share out the cores and the GPUs."""
+def here(
+    jobs: Collection[Job], workers: int | None, minutes: float
+) -> Iterator[tuple[Job, str | None]]:
+    """Each job that ends in time, with why it failed. The workers share the cores and the GPUs."""
+    deadline = time.monotonic() + 60 * minutes
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = visible.split(",") if visible else [*map(str, range(torch.cuda.device_count()))]
     processes = max(job.parameters["processes"] for job in jobs)
@@ -96,7 +99,7 @@ def here(jobs: Collection[Job], workers: int | None) -> Iterator[tuple[Job, str 
     waiting, running = deque(jobs), dict[int, tuple[Job, subprocess.Popen[bytes]]]()
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        while waiting or running:
+        while (waiting or running) and time.monotonic() < deadline:
             for slot in range(workers):
                 if slot in running and running[slot][1].poll() is not None:
                     job, process = running.pop(slot)

@@ -20,7 +20,7 @@ from vpnb.models.base import Figures, Log, Trainer
 from vpnb.runs.config import Config
 from vpnb.runs.fast import stepping
 from vpnb.runs.feed import batches, mirrored
-from vpnb.runs.folder import CHECKPOINT, RunFolder, checksum
+from vpnb.runs.folder import CHECKPOINT, RunFolder, checksum, precision_of
 
 LOG_ROWS, LONGEST_ROW = 100, 200  # a log has at least so many rows, of at most so many steps
 
@@ -52,7 +52,8 @@ def run_steps(
     if config.mirror:
         feed = mirrored(feed, len(data), config.seed, steps, config.batch_size)
     bar = progress.bar("Training", config.steps, "step", initial=saved, disable=bool(rank))
-    tuned = stepping(trainer, device, config.tf32, config.cuda_graphs and processes == 1)
+    graphs, precision = config.cuda_graphs and processes == 1, precision_of(folder.record() or {})
+    tuned = stepping(trainer, device, config.tf32, graphs, precision)
     with _deferred_signals() as signals, bar, tuned as take_step:
         for step, (images, seed) in zip(steps, feed, strict=True):
             pending.append(take_step(images, step - 1, rng.manual_seed(seed)))

@@ -21,7 +21,7 @@ from vpnb.places import locate
 from vpnb.runs.admission import check_same_data
 from vpnb.runs.build import build_model
 from vpnb.runs.config import Config
-from vpnb.runs.folder import LATENTS, NAMES, SCORES, WEIGHTS, RunFolder
+from vpnb.runs.folder import LATENTS, NAMES, SCORES, WEIGHTS, RunFolder, precision_of
 from vpnb.state import computation
 
 
@@ -36,6 +36,7 @@ class Run:
     hardware: str  # what it was trained on
     data: Identity
     failure: str | None = None  # why it counts as collapsed or diverged
+    precision: str = "float32"  # that it was trained in; it generates and encodes in float32
 
     def __repr__(self) -> str:
         scores = "".join(f", {name} {score['value']:.3f}" for name, score in self.scores.items())
@@ -45,9 +46,10 @@ class Run:
     def caption(self) -> str:
         """What every figure of this run was measured on."""
         config = self.config
-        changes = [
-            f"{k} {v}" for k, v in config.overrides().items() if k not in ("steps", "source")
-        ]
+        said_anyway = ("steps", "source", "precision")
+        changes = [f"{k} {v}" for k, v in config.overrides().items() if k not in said_anyway]
+        if self.precision != "float32":
+            changes.append(self.precision)
         how = [
             f"{config.budget} budget",
             f"{config.steps:,} steps",
@@ -213,5 +215,5 @@ def load_run(path: str | os.PathLike[str], *, device: str = "auto", model: Any =
     except InputError as error:
         warnings.warn(str(error), stacklevel=1)
     interface.requires_grad_(False).eval().to(chosen)
-    hardware = record.get("hardware", "unknown hardware")
-    return Run(config, folder, interface, chosen, hardware, data, record.get("failure"))
+    hardware, failure = record.get("hardware", "unknown hardware"), record.get("failure")
+    return Run(config, folder, interface, chosen, hardware, data, failure, precision_of(record))

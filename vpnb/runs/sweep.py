@@ -1,5 +1,6 @@
 """Many runs: which are still needed, and what came of each."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -19,17 +20,23 @@ from vpnb.runs.folder import ANIMATION, CONFIG, SCORES, RunFolder
 from vpnb.runs.opening import metric_names
 
 RECORDS = "figures/tables/records"
+DIVERGED = f"{TrainingError.__name__}: Training diverged"  # a result, unlike a crash
 
 
 class Outcome(NamedTuple):
     config: Config
     folder: Path | None  # which holds its config.json and scores.json
-    scores: dict[str, Any] | None  # None if the run failed
+    scores: dict[str, Any] | None  # None if the run failed, or is unfinished
     remark: str
+    unfinished: bool = False  # the sweep's time ran out
 
 
 def sweep(
-    configs: list[Config], workers: int | None, slurm: dict[str, str] | None, record: bool
+    configs: list[Config],
+    workers: int | None,
+    slurm: dict[str, str] | None,
+    record: bool,
+    minutes: float = math.inf,
 ) -> list[Outcome]:
     outcomes, waiting, identify = {}, {}, cache(_identity_now)
 
@@ -49,23 +56,29 @@ def sweep(
             waiting[_job(config)] = config
     progress.say(f"{len(waiting)} of {len(configs)} runs are still to do.")
     runner = (
-        jobs.here(waiting, workers) if slurm is None else jobs.on_slurm(waiting, workers, slurm)
+        jobs.here(waiting, workers, minutes)
+        if slurm is None
+        else jobs.on_slurm(waiting, workers, slurm)
     )
     for job, failure in runner if waiting else ():
         config = waiting[job]
         if failure:
             outcomes[config] = Outcome(config, None, None, f"FAILED: {failure}")
-            if (
-                f"{TrainingError.__name__}: Training diverged" in failure
-            ):  # a result, unlike a crash
-                diverged = read_json(config.folder / CONFIG) | {"failure": "diverged"}
+            if DIVERGED in failure:
                 folder = _record(config) if record else runs_folder() / "sweeps" / job.name
+                diverged = read_json(config.folder / CONFIG) | {"failure": "diverged"}
                 write_json(folder / CONFIG, diverged)
                 outcomes[config] = outcomes[config]._replace(folder=folder)
         else:
             finish(config, "trained")
         progress.say(f"{job.name}: {outcomes[config].remark} (log: {brief(job.log)})")
-    return [outcomes[config] for config in configs]
+    return [outcomes.get(config) or _unfinished(config) for config in configs]
+
+
+def _unfinished(config: Config) -> Outcome:
+    step = RunFolder(config.folder).position()[0]
+    remark = f"stopped at step {step:,} of {config.steps:,}" if step else "not begun"
+    return Outcome(config, None, None, remark, unfinished=True)
 
 
 def _job(config: Config) -> jobs.Job:
@@ -107,7 +120,7 @@ def _identity_now(dataset: str, size: int, then: Identity) -> Identity:
 def table(outcomes: list[Outcome]) -> Table:
     metrics = [*dict.fromkeys(name for outcome in outcomes for name in outcome.scores or {})]
     rows = []
-    for config, _, scores, remark in outcomes:
+    for config, _, scores, remark, _ in outcomes:
         found = [(scores or {}).get(name, {}) for name in metrics]
         cells = [f"{score['value']:.3f}" if score else "" for score in found]
         failure = next((f"; {score['failure']}" for score in found if "failure" in score), "")

@@ -49,7 +49,7 @@ def beats(runs: pd.DataFrame, model: str, baseline: str) -> Table:
     rows: list[list[object]] = [
         [setting(one), titles()[name], *effect(one[name], other[name], scale(name))]
         for one, other in _pairs(runs, model, baseline)
-        for name in ("factorvae", "mig", "vp", "vp_0.1", "fd_dinov2")
+        for name in ("factorvae", "mig", "vp", "vp_0.1", "vp_paper", "fd_dinov2")
         if _alike(one, other, name)
     ]
     return Table(

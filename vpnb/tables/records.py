@@ -1,7 +1,7 @@
 """From the config.json and scores.json of many runs to a frame with a row for each."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -11,15 +11,16 @@ import pandas as pd
 from vpnb import progress
 from vpnb.data.catalog import CATALOG, IN_MEMORY
 from vpnb.data.dataset import CELEBA, Identity
-from vpnb.errors import InputError
+from vpnb.errors import InputError, choose
 from vpnb.files import read_json, write_bytes
 from vpnb.formats import Table
 from vpnb.metrics.protocols import describe
 from vpnb.metrics.table import ETAS, METRICS
 from vpnb.models import MODELS
+from vpnb.models.family import BUDGETS
 from vpnb.places import brief
 from vpnb.runs.config import Config
-from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder
+from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder, precision_of
 from vpnb.runs.grid import grid
 from vpnb.runs.params_file import read_params
 
@@ -55,32 +56,7 @@ def groups(runs: pd.DataFrame) -> list[pd.DataFrame]:
 def read_runs(folders: Path | Iterable[Path], params: Path) -> pd.DataFrame:
     """The scored and failed runs in or below folders. The files in `params` name the recipes."""
     folders = [folders] if isinstance(folders, Path) else [*folders]
-    recipes, rows = _recipes(params), []
-    for path in dict.fromkeys(
-        path.parent for folder in folders for path in sorted(folder.rglob(CONFIG))
-    ):
-        try:
-            rows.append(_row(path, recipes))
-        except (InputError, KeyError, TypeError, ValueError, AttributeError) as error:
-            cause = (
-                error
-                if isinstance(error, InputError)
-                else f"Its records are not as vpnb writes them ({error!r})."
-            )
-            progress.say(f"{brief(path)} is passed over. {cause}")
-    columns = [
-        *NAMING,
-        "seed",
-        *titles(),
-        "dead",
-        *SAME,
-        *_protocols(),
-        "hardware",
-        "failure",
-        "run",
-    ]
-    kinds = dict.fromkeys(titles(), "float") | dict.fromkeys([*_protocols(), "hardware"], "string")
-    runs = pd.DataFrame(rows, columns=columns + HELD).astype(kinds | {"dead": "Int64"})
+    runs = _frame(_rows(folders, _recipes(params)))
     runs = runs[runs[[*titles()]].notna().any(axis=1) | runs.failure.notna()]
     if runs.empty:
         raise InputError(
@@ -93,11 +69,36 @@ def read_runs(folders: Path | Iterable[Path], params: Path) -> pd.DataFrame:
     runs = runs.fillna(others).fillna(dict.fromkeys(_protocols(), ""))
     for name in runs.run[twice := runs.duplicated([*NAMING, *SAME, *_protocols(), "seed"])]:
         progress.say(f"{name} repeats the settings and seed of another run, and is left out.")
+    return _ordered(runs[~twice])
+
+
+def _rows(folders: list[Path], recipes: dict[str, str]) -> Iterator[dict[str, Any]]:
+    found = (path.parent for folder in folders for path in sorted(folder.rglob(CONFIG)))
+    for path in dict.fromkeys(found):
+        try:
+            yield _row(path, recipes)
+        except InputError as error:
+            progress.say(f"{brief(path)} is passed over. {error}")
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            cause = f"Its records are not as vpnb writes them ({error!r})."
+            progress.say(f"{brief(path)} is passed over. {cause}")
+
+
+def _frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    scores, about = [*titles(), "dead"], ["hardware", "failure", "run", "precision"]
+    columns = [*NAMING, "seed", *scores, *SAME, *_protocols(), *about, *HELD]
+    kinds = dict.fromkeys(titles(), "float") | dict.fromkeys([*_protocols(), "hardware"], "string")
+    return pd.DataFrame([*rows], columns=columns).astype(kinds | {"dead": "Int64"})
+
+
+def _ordered(runs: pd.DataFrame) -> pd.DataFrame:
+    """Our models come first, and of a model's runs the larger budget and the default recipe."""
     order = {
         "model": lambda name: f"{[*MODELS].index(name):03}" if name in MODELS else f"own {name}",
+        "budget": lambda name: -BUDGETS.index(name),
         "recipe": lambda name: "" if name == "default" else name,
     }
-    return runs[~twice].sort_values(
+    return runs.sort_values(
         [*NAMING, "seed"], key=lambda c: c.map(order.get(c.name, lambda x: x)), ignore_index=True
     )
 
@@ -118,7 +119,8 @@ def _protocols() -> list[str]:
 def _row(folder: Path, recipes: dict[str, str]) -> dict[str, Any]:
     record = RunFolder(folder).record() or {}
     data = Identity.from_record(record)
-    row = {name: record[name] for name in ("model", "budget", "source", "seed")}
+    row = {name: record[name] for name in ("model", "source", "seed")}
+    row["budget"] = choose("budget", record["budget"], BUDGETS)
     row |= {"dataset": data.name, "origin": record["dataset"], "data": _data(data)}
     row |= {"run": folder.name, "path": folder, "hardware": record.get("hardware")}
     row |= _evaluated(record) if EVALUATED in record else _trained(record, recipes)
@@ -146,6 +148,7 @@ def _trained(record: dict[str, Any], recipes: dict[str, str]) -> dict[str, Any]:
         "recipe": recipes.get(_key(config), changes) if changes else "default",
         "latents": record.get("latent_dim") or 0,
         "steps": config.steps,
+        "precision": precision_of(record),
         "weight": config.typed().regularizer,
         "code": hashlib.sha256(repr(sorted(code.items())).encode()).hexdigest()[:6] if code else "",
         "settings": config.own,
@@ -187,7 +190,8 @@ def _told_apart(runs: pd.DataFrame) -> pd.Series:
 def _protocol(metric: str, protocol: dict[str, Any]) -> str:
     """All that must agree for two scores to be averaged or compared."""
     if "eta" in protocol:
-        parts = [describe(protocol, but="eta" if metric in ETAS else "")]  # whose name says η
+        # The probe's precision goes with the machine, and these metrics' names say η.
+        parts = [describe(protocol, but=["precision", "eta"] if metric in ETAS else ["precision"])]
     else:
         parts = [str(protocol["name"])]
     if "shortened" in parts[0] or "samples" in protocol:

@@ -81,6 +81,8 @@ def method(runs: pd.DataFrame, ours: str = "Ours are the mean and sample deviati
         return text
     used = ", ".join(map(str, sorted(runs.seed.unique())))
     machines = " or ".join(runs.hardware.dropna().str.split(",").str[0].unique())
+    if low := int((runs.precision == "bfloat16").sum()):
+        machines += f"; {low} of {len(runs)} runs in bfloat16"
     return f"{text} {ours} seeds {used}, at the last step; {machines}."
 
 
@@ -91,6 +93,9 @@ def _label(title: str, weight: str) -> str:
 def _beside(
     runs: pd.DataFrame, theirs: dict[str, list[str]], header: dict[str, str], caption: str
 ) -> Table:
+    if "vp_paper" in measured(runs):  # the figure to hold against the paper's VP score
+        vp, header = [*header].index("vp"), header | {"vp_paper": titles()["vp_paper"]}
+        theirs = {model: [*figures, figures[vp]] for model, figures in theirs.items()}
     rows: list[list[object]] = []
     for model, figures in theirs.items():
         ours = [_row(group, [*header]) for group in groups(runs[runs.model == model])]

@@ -1,6 +1,6 @@
 """The GANs' settings at each budget. docs/method.md says why they are what they are."""
 
-from vpnb.models.family import Values, is_mirrored
+from vpnb.models.family import Values, shared_recipe
 from vpnb.models.gan.settings import split_latents
 
 TITLES = {"infogan": "InfoGAN", "vpgan": "VPGAN", "vpgan_flat": "VPGAN-flat"}
@@ -93,4 +93,4 @@ def recipe(model: str, dataset: str, budget: str) -> Values:
     settings["layers"] = flat if model == "vpgan_flat" else hierarchical
     foreign = "vp_" if model == "infogan" else "info_"
     settings = {name: value for name, value in settings.items() if not name.startswith(foreign)}
-    return settings | split_latents(settings["layers"]) | {"mirror": is_mirrored(dataset, budget)}
+    return settings | split_latents(settings["layers"]) | shared_recipe(dataset, budget)

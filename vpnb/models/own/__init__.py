@@ -7,7 +7,7 @@ from importlib import import_module, invalidate_caches
 from typing import TYPE_CHECKING, Any, Self
 
 from vpnb.errors import InputError
-from vpnb.models.family import Family, Place, Settings, Shape, Values, is_mirrored, setting
+from vpnb.models.family import Family, Place, Settings, Shape, Values, setting, shared_recipe
 from vpnb.models.own import inspection
 from vpnb.places import importable_project
 
@@ -74,7 +74,7 @@ class Own(Family):
         keywords = {
             k: tuple(v) if isinstance(v, list) else v for k, v in self.about["keywords"].items()
         }
-        return keywords | _BUDGETS[budget] | _VP | {"mirror": is_mirrored(dataset, budget)}
+        return keywords | _BUDGETS[budget] | _VP | shared_recipe(dataset, budget)
 
     def settle(self, model: str, usual: Values, given: Values) -> Values:
         if missing := [name for name in self.about["required"] if name not in given]:

@@ -25,6 +25,7 @@ CHECKS: dict[str, Check] = {
 TAKEN = {*checks_of(Settings), "dataset", "model", "budget", "seed", "source", "labels", "out"}
 TAKEN |= {"metrics", "checkpoint_seconds", "processes", "device", "tf32", "cuda_graphs", "own"}
 TAKEN |= {"format", "data", "versions", "hardware", "failure", "evaluated", "at", "rate"}
+TAKEN |= {"precision_asked"}
 
 
 def describe(cls: Any) -> Values:

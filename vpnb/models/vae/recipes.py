@@ -1,6 +1,6 @@
 """The VAEs' settings at each budget. docs/method.md says why they are what they are."""
 
-from vpnb.models.family import Values, is_mirrored
+from vpnb.models.family import Values, shared_recipe
 
 TITLES = {
     "beta_vae": "β-VAE",
@@ -112,4 +112,4 @@ def recipe(model: str, dataset: str, budget: str) -> Values:
         settings |= {"categories": 0, "staged_latents": 0}
         if budget != "quick":
             settings["beta_low"] = 10.0
-    return settings | _TC.get((scale, model), {}) | {"mirror": is_mirrored(dataset, budget)}
+    return settings | _TC.get((scale, model), {}) | shared_recipe(dataset, budget)
