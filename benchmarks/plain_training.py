@@ -18,6 +18,7 @@ from torch.nn import functional as F
 from vpnb.models.gan.trainer import GANTrainer
 from vpnb.models.vae.trainer import VAETrainer
 from vpnb.nn import critics, style
+from vpnb.variation import redraw_one
 
 
 def plain_copy(network: nn.Module) -> nn.Module:
@@ -122,7 +123,7 @@ def stylegan(
 
 
 class PlainGAN:
-    """`vpgan` at the paper budget."""
+    """`vpgan` at the paper or the medium budget."""
 
     def __init__(self, ours: GANTrainer) -> None:
         parts = ours.generator, ours.generator, ours.discriminator, ours.vp.recognizer
@@ -141,6 +142,11 @@ class PlainGAN:
             x = stylegan(layer, x, own, rng)
         return stylegan(generator.to_image, x)
 
+    def vary(self, z: Tensor, rng: torch.Generator) -> tuple[Tensor, Tensor]:
+        if not self.settings.vp_redraw:
+            return moved(z, 6.0, rng)
+        return redraw_one(z, 4 * torch.rand(z.shape, generator=rng, device=z.device) - 2, rng)[1:]
+
     def step(self, images: Tensor, step: int, rng: torch.Generator) -> dict[str, Tensor]:
         def learn(adam: torch.optim.Adam, loss: Tensor) -> None:
             adam.zero_grad()
@@ -156,8 +162,14 @@ class PlainGAN:
             (len(images), sum(self.generator.split)),
         )
         z = 4 * torch.rand(shape, generator=rng, device=real.device) - 2
-        other, d = moved(z, 6.0, rng)
+        other, d = self.vary(z[: settings.vp_pairs], rng)
         first, second = self.generate(z, rng), self.generate(other, rng)
+        pair = first[: len(second)], second
+        seen = torch.cat(pair, dim=1) if settings.vp_view == "stack" else torch.sub(*pair)
+        if settings.vp_noise:
+            seen = seen + settings.vp_noise * torch.randn(
+                seen.shape, generator=rng, device=z.device
+            )
 
         self.discriminator.requires_grad_(True)
         judging = F.softplus(-judge(real)).mean() + F.softplus(judge(first.detach())).mean()
@@ -169,7 +181,7 @@ class PlainGAN:
             learn(self.judging, 16 * settings.r1_weight / 2 * slope.square().sum((1, 2, 3)).mean())
 
         self.discriminator.requires_grad_(False)
-        vp = F.cross_entropy(stylegan(self.recognizer, torch.cat([first, second], dim=1)), d)
+        vp = F.cross_entropy(stylegan(self.recognizer, seen), d)
         loss = F.softplus(-judge(first)).mean() + settings.vp_weight * vp
         learn(self.drawing, loss)
         with torch.no_grad():

@@ -1,4 +1,4 @@
-"""A training step, beside a plain baseline: python -m benchmarks.training [DEVICE]
+"""A training step, beside a plain baseline: python -m benchmarks.training [DEVICE [medium]]
 
 It prints a table, and saves it in figures/benchmarks/. docs/performance.md explains it.
 """
@@ -19,7 +19,7 @@ from torch.utils.flop_counter import FlopCounterMode
 import vpnb
 from benchmarks.memory import peak_gb
 from benchmarks.plain_training import PlainGAN, PlainVAE
-from vpnb.devices import hardware, pick_device
+from vpnb.devices import hardware, has_bfloat16, pick_device
 from vpnb.files import write_json
 from vpnb.runs.build import build_trainer
 from vpnb.runs.fast import WARM_UP, stepping
@@ -34,6 +34,10 @@ def gan(layers: str, size: int, width: float = 1, batch: int = 32) -> dict[str, 
     return {"model": "vpgan", "layers": layers, "size": size, "batch_size": batch, **widths}
 
 
+# As on photographs, and on a schedule that reaches FIRST.
+MEDIUM_GAN = {"model": "vpgan", "budget": "medium", "steps": 781_250}
+MEDIUM_GAN["layers"] = vpnb.Config(dataset="celeba", **MEDIUM_GAN).layers
+
 # Each case's changes to the paper budget, and how many steps a round times.
 CASES: dict[str, dict[str, tuple[dict[str, Any], int]]] = {
     "smoke": {"cascade_vp, tiny": ({"size": 16, "batch_size": 4}, 1)},
@@ -44,7 +48,12 @@ CASES: dict[str, dict[str, tuple[dict[str, Any], int]]] = {
         "vpgan, Table 14, width 1/8": (gan("table14", 128, 0.125), 3),
     },
     "gpu": {"cascade_vp": ({}, 200), "vpgan, Table 14": (gan("table14", 128), 15)},
+    "medium": {"vpgan, medium": (MEDIUM_GAN, 15)},
 }
+
+
+def configure(changes: dict[str, Any]) -> vpnb.Config:
+    return vpnb.Config(**{"budget": "paper"} | changes)
 
 
 def clock(work: Callable[[], object], device: torch.device) -> float:
@@ -66,18 +75,18 @@ def matrix_rate(device: torch.device) -> float:
 
 def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict[str, float]:
     """The seconds of a step, as a mean over R1's cycle, and this process's peak memory."""
-    device, config = torch.device(name), vpnb.Config(budget="paper", **changes)
+    device, config = torch.device(name), configure(changes)
     data = vpnb.load_dataset(config.dataset, size=config.size, source="rendered")
     images = data.images(torch.arange(config.batch_size) * 7001).to(device)
     trainer, rng = build_trainer(config, data, device), torch.Generator(device)
     is_gan = config.model == "vpgan"
     if kind == "plain":
         trainer = (PlainGAN if is_gan else PlainVAE)(trainer)
-    tuned = kind == "tuned"
+    tuned, precision = kind != "vpnb", "bfloat16" if kind == "bfloat16" else "float32"
     with (
         nullcontext(trainer.step)
         if kind == "plain"
-        else stepping(trainer, device, tuned, tuned) as step
+        else stepping(trainer, device, tuned, tuned, precision) as step
     ):
 
         def seconds(number: int, count: int, warm_up: int) -> float:
@@ -100,7 +109,7 @@ def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict
 
 def operations(changes: dict[str, Any]) -> int:
     """Of a step without R1, by the definitions of its convolutions and matrix products."""
-    device, config = torch.device("meta"), vpnb.Config(budget="paper", **changes)
+    device, config = torch.device("meta"), configure(changes)
     data = vpnb.load_dataset(config.dataset, size=config.size, source="rendered")
     trainer = build_trainer(config, data, device)
     for optimizer in getattr(trainer, "optimizers", {}).values() or [trainer.optimizer]:
@@ -111,13 +120,16 @@ def operations(changes: dict[str, Any]) -> int:
     return counter.get_total_flops()
 
 
-def benchmark(device: str = "auto", rounds: int = 3, smoke: bool = False) -> dict[str, Any]:
+def benchmark(
+    device: str = "auto", rounds: int = 3, smoke: bool = False, cases: str | None = None
+) -> dict[str, Any]:
     """Each round of each contender has a process of its own, and the contenders take turns."""
     chosen = pick_device(device)
     kinds = ["plain", "vpnb", "tuned"][: 3 if chosen.type == "cuda" else 2]
+    kinds += ["bfloat16"] if has_bfloat16(chosen) else []
     rate, rows = matrix_rate(chosen), []
-    cases = CASES["smoke" if smoke else "cpu" if chosen.type == "cpu" else "gpu"]
-    for case, (changes, steps) in cases.items():
+    cases = cases or ("smoke" if smoke else "cpu" if chosen.type == "cpu" else "gpu")
+    for case, (changes, steps) in CASES[cases].items():
         found: dict[str, list[dict[str, float]]] = {kind: [] for kind in kinds}
         for kind in rounds * kinds:
             task = json.dumps([changes, steps, kind, str(chosen)])
@@ -154,15 +166,18 @@ def table(result: dict[str, Any]) -> list[list[str]]:
     return [*map(cells, result["rows"])]
 
 
-def save(result: dict[str, Any]) -> None:
-    write_json(ROOT / f"figures/benchmarks/training-{result['device']}.json", result)
+def save(result: dict[str, Any], cases: str | None = None) -> None:
+    name = "-".join(filter(None, ["training", result["device"], cases]))
+    write_json(ROOT / f"figures/benchmarks/{name}.json", result)
+
+
+def main(device: str = "auto", cases: str | None = None) -> None:
+    save(result := benchmark(device, cases=cases), cases)
+    print(*(" | ".join(line) for line in [HEADER, *table(result)]), result["hardware"], sep="\n")
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--round"]:
         print(json.dumps(one_round(*json.loads(sys.argv[2]))))
     else:
-        save(result := benchmark(*sys.argv[1:2]))
-        print(
-            *(" | ".join(line) for line in [HEADER, *table(result)]), result["hardware"], sep="\n"
-        )
+        main(*sys.argv[1:])

@@ -25,7 +25,7 @@ import vpnb
 from benchmarks import plain_vp as plain
 from benchmarks.generators import GENERATORS, LATENTS, disc
 from benchmarks.memory import peak_gb
-from vpnb.devices import hardware
+from vpnb.devices import hardware, pick_precision
 from vpnb.files import write_json
 from vpnb.metrics import probe
 from vpnb.metrics.pairs import generate_pairs
@@ -76,9 +76,10 @@ def quick() -> dict[str, Any]:
 
 
 def speed(name: str = SUBJECT, **changes: int) -> dict[str, Any]:
-    """One repeat of `paper`, beside the plain loop's first epochs."""
+    """One repeat of `paper`, in bfloat16 where native, beside the plain loop's first epochs."""
+    precision = pick_precision("auto", CPU)
     generator, protocol = GENERATORS[name](), resolve("paper", changes)
-    paper = measure(generator, protocol="paper", repeats=1, **changes)
+    paper = measure(generator, protocol="paper", repeats=1, precision=precision, **changes)
     with stored(generator, protocol) as store:
         x, y = plain.differences(store.read(torch.arange(protocol.pairs))), store.classes
     loop = plain.epochs(plain.make_probe(LATENTS), x, y, protocol.training_pairs)
@@ -87,7 +88,13 @@ def speed(name: str = SUBJECT, **changes: int) -> dict[str, Any]:
     whole = protocol.epochs * each.min()  # the fastest epoch, so that the ratio is not flattered
     baseline = {"epoch_seconds": each.tolist(), "extrapolated_seconds": whole}
     ratio = whole / paper["seconds"]
-    return {"generator": name, "paper": paper, "plain": baseline, "ratio": ratio}
+    return {
+        "generator": name,
+        "paper": paper,
+        "plain": baseline,
+        "ratio": ratio,
+        "precision": precision,
+    }
 
 
 def compare(generator: Any, protocol: Protocol) -> dict[str, float]:

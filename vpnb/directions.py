@@ -10,7 +10,7 @@ the top eigenvectors of the mean of M / trace M, which leaves out what hardly ch
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -77,16 +77,9 @@ def find_directions(
     # A large space is surveyed first, if that leaves enough of the images for the directions.
     survey = (allowance(len(axes)) - 2 * count * (len(codes) + HELD_OUT) - 4) // (len(axes) + 1)
     if len(axes) > SMALL and survey >= HELD_OUT:
-        rough = overlaps(generate, generate.codes(min(survey, FITTED), 6), axes, central=False)
-        basis = _strongest(rough, count).float() @ axes
-        matrices = overlaps(generate, codes, basis)
-        strongest_axes = axes[strengths(rough).argsort(descending=True)[: len(basis)]]
-        before = own_shares(overlaps(generate, codes[FITTED:], strongest_axes))
+        basis, matrices, before = _surveyed(generate, codes, axes, count, min(survey, FITTED))
     else:
-        along_axes = overlaps(generate, codes, axes)
-        top = _strongest(along_axes[:FITTED], count if len(axes) > SMALL else len(axes))
-        basis, matrices = top.float() @ axes, top @ along_axes @ top.T
-        before = own_shares(along_axes[FITTED:])
+        basis, matrices, before = _measured(generate, codes, axes, count)
 
     rotation = least_overlap(matrices[:FITTED])
     effects = strengths(rotation @ matrices @ rotation.T)
@@ -102,6 +95,33 @@ def find_directions(
         (255 * effects[kept]).tolist(),
         generate.caption,
     )
+
+
+class _Subspace(NamedTuple):
+    """Where the rotation is sought."""
+
+    basis: Tensor  # (D, K)
+    matrices: Tensor  # (N, D, D): M at each code, in that basis
+    before: Tensor  # the own shares of the generator's latents, on the held-out codes
+
+
+def _measured(generate: Generator, codes: Tensor, axes: Tensor, count: int) -> _Subspace:
+    """From the whole of M, at every code."""
+    along_axes = overlaps(generate, codes, axes)
+    top = _strongest(along_axes[:FITTED], count if len(axes) > SMALL else len(axes))
+    return _Subspace(top.float() @ axes, top @ along_axes @ top.T, own_shares(along_axes[FITTED:]))
+
+
+def _surveyed(
+    generate: Generator, codes: Tensor, axes: Tensor, count: int, points: int
+) -> _Subspace:
+    """From a rough M at a few other codes, so that only the strongest part is measured well."""
+    rough = overlaps(generate, generate.codes(points, 6), axes, central=False)
+    basis = _strongest(rough, count).float() @ axes
+    matrices = overlaps(generate, codes, basis)
+    strongest_axes = axes[strengths(rough).argsort(descending=True)[: len(basis)]]
+    before = own_shares(overlaps(generate, codes[FITTED:], strongest_axes))
+    return _Subspace(basis, matrices, before)
 
 
 def _strongest(matrices: Tensor, count: int) -> Tensor:

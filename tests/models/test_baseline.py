@@ -4,17 +4,21 @@ import pytest
 import torch
 
 from benchmarks.plain_training import PlainGAN, PlainVAE
-from benchmarks.training import gan
-from vpnb import Config, load_dataset
+from benchmarks.training import MEDIUM_GAN, configure, gan
+from vpnb import load_dataset
 from vpnb.runs.build import build_trainer
 
 
 @pytest.mark.parametrize(
     ("plain", "changes"),
-    [(PlainVAE, {"batch_size": 8}), (PlainGAN, gan("table14", 32, width=0.1, batch=4))],
+    [
+        (PlainVAE, {"batch_size": 8}),
+        (PlainGAN, gan("table14", 32, width=0.1, batch=4)),
+        (PlainGAN, MEDIUM_GAN | {"width": 0.125, "size": 16}),
+    ],
 )
 def test_the_same_losses(plain, changes):
-    config = Config(budget="paper", **changes)
+    config = configure(changes)
     data = load_dataset("3dshapes", size=config.size, source="rendered")
     ours = build_trainer(config, data, torch.device("cpu"))
     theirs = plain(ours)

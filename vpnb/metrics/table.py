@@ -115,6 +115,11 @@ METRICS = {
 USUAL = ("vp", "factorvae", "mig")
 
 
+def usual_metrics(supervised: bool) -> list[str]:
+    """The defaults, with or without those that need an encoder and known factors."""
+    return [name for name in USUAL if supervised or not METRICS[name].is_supervised]
+
+
 def check_installed(package: str) -> None:
     if find_spec(package) is None:
         raise InputError(f"{package} is needed, and optional: pip install '.[{EXTRAS[package]}]'.")

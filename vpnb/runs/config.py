@@ -19,7 +19,7 @@ from vpnb.data.catalog import (
     title,
 )
 from vpnb.errors import InputError, choose
-from vpnb.metrics.table import METRICS, USUAL
+from vpnb.metrics.table import METRICS, usual_metrics
 from vpnb.models import FAMILIES, MODELS
 from vpnb.models.family import BUDGETS, Family, Values, checks_of, setting
 from vpnb.models.own import Own, OwnName
@@ -162,8 +162,7 @@ class Config:
     def usual_metrics(self) -> str:
         """The defaults. The data may turn out not to allow them all."""
         has_factors = grid_entry(self.dataset) or self.dataset.startswith(IN_MEMORY)
-        is_scored = bool(has_factors) and self.family.encodes
-        return ",".join(name for name in USUAL if is_scored or not METRICS[name].is_supervised)
+        return ",".join(usual_metrics(bool(has_factors) and self.family.encodes))
 
     def settings(self) -> Values:
         """Everything that decides what is learnt."""

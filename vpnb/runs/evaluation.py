@@ -18,7 +18,7 @@ from vpnb.metrics.codes import Codes
 from vpnb.metrics.generator import Generator
 from vpnb.metrics.measuring import check_measurable, measure
 from vpnb.metrics.sampling import Prior
-from vpnb.metrics.table import METRICS, USUAL
+from vpnb.metrics.table import METRICS, usual_metrics
 from vpnb.models.family import BUDGETS
 from vpnb.places import brief, runs_folder
 from vpnb.runs.folder import CONFIG, EVALUATED, FORMAT, SCORES, RunFolder
@@ -75,8 +75,7 @@ def evaluate(
     if encoder is None and generate.encodes:
         encoder = generate.model
     if metrics is None:
-        is_scored = encoder is not None and data.factor_sizes
-        metrics = [metric for metric in USUAL if is_scored or not METRICS[metric].is_supervised]
+        metrics = usual_metrics(encoder is not None and bool(data.factor_sizes))
     wanted = metric_names(
         values.some_of(METRICS)("metrics", metrics if isinstance(metrics, str) else [*metrics])
     )
