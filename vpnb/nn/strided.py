@@ -94,6 +94,9 @@ class _Strided(torch.autograd.Function):
         (x, weight), (gradient,) = ctx.saved_tensors, gradients
         x, weight = x.to(gradient), weight.to(gradient)  # they may differ in bfloat16
         large, small = (gradient, x) if ctx.up else (x, gradient)
+        if large.dtype == torch.bfloat16 and large.shape[1] == 1:
+            # One channel fits either layout, and torch would take the one that is thrice as slow.
+            large = large.clone(memory_format=torch.channels_last)
         of_weight = conv2d_weight(large, weight.shape, small, stride=2, padding=1)
         return (
             (_down if ctx.up else _up)(gradient, weight),

@@ -62,10 +62,22 @@ class Conv(nn.Module):
         return F.conv2d(x, weight, bias, self.stride, self.padding)
 
     def shift(self, x: Tensor) -> Tensor:
-        return (self.gain * self.bias[:, None, None]).to(x.dtype)
+        return _for_maps(self.gain * self.bias[None], x)
 
     def activate(self, y: Tensor) -> Tensor:
         return F.leaky_relu_(y, SLOPE) if self.active else y
+
+
+def _for_maps(values: Tensor, maps: Tensor) -> Tensor:
+    """One value a channel, (N, C), in the type of these maps and in a shape that spreads over them.
+
+    A CPU takes 32 bfloat16 values at once, and fewer one by one, which is 20 times slower. So for
+    fewer channels the values are repeated along a whole row.
+    """
+    values = values[:, :, None, None].to(maps.dtype)
+    if maps.is_cpu and maps.dtype == torch.bfloat16 and maps.shape[1] < 32:
+        return values.expand(-1, -1, 1, maps.shape[3]).contiguous(memory_format=torch.channels_last)
+    return values
 
 
 class Blur(nn.Module):
@@ -105,7 +117,8 @@ class UpConv(Conv):
 
     def linear(self, x: Tensor) -> Tensor:
         weight = (self.weight * self.scale).transpose(0, 1).to(x.dtype)
-        return self.blur(F.conv_transpose2d(x, weight, stride=2)).add_(self.shift(x))
+        y = self.blur(F.conv_transpose2d(x, weight, stride=2))
+        return y.add_(self.shift(y))
 
 
 class NoisyConv(Conv):
@@ -137,9 +150,8 @@ class ModulatedConv(Conv):
     def forward(self, x: Tensor, z: Tensor) -> Tensor:  # type: ignore[override]
         style, weight = self.affine(z) + 1, self.weight * (self.scale / self.gain)
         norm = (style.square() @ weight.square().sum((2, 3)).T + 1e-8).rsqrt()
-        before, after = (s[:, :, None, None].to(x.dtype) for s in (style, self.gain * norm))
-        y = conv3x3(x * before, weight.to(x.dtype))
-        return self.activate(self.shift(x).addcmul(y, after))
+        y = conv3x3(x * _for_maps(style, x), weight.to(x.dtype))
+        return self.activate(self.shift(y).addcmul(y, _for_maps(self.gain * norm, y)))
 
 
 class StyleGenerator(nn.Module):

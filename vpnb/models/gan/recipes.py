@@ -55,7 +55,7 @@ _MEDIUM: Values = _QUICK | {
     "critic_width": 0.5,
     "r1_weight": 2.0,
     "average_images": 5000,
-    "encoder_steps": 2000,
+    "encoder_steps": 6000,
     "vp_weight": 0.1,
 }
 _SMOKE: Values = _QUICK | {"steps": 30, "encoder_steps": 10, "decay_share": 0.0}
