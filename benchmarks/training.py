@@ -1,4 +1,4 @@
-"""A training step, beside a plain baseline: python -m benchmarks.training [DEVICE [medium]]
+"""A training step, beside a plain baseline: python -m benchmarks.training [DEVICE [CASES [ROUNDS]]]
 
 It prints a table, and saves it in figures/benchmarks/. docs/performance.md explains it.
 """
@@ -23,6 +23,7 @@ from vpnb.devices import hardware, has_bfloat16, pick_device
 from vpnb.files import write_json
 from vpnb.runs.build import build_trainer
 from vpnb.runs.fast import WARM_UP, stepping
+from vpnb.state import kernels
 
 ROOT = Path(__file__).parent.parent
 FIRST = 200_000  # the VAE is in its last stage here, and the GAN's step has R1
@@ -39,15 +40,18 @@ MEDIUM_GAN = {"model": "vpgan", "budget": "medium", "steps": 781_250}
 MEDIUM_GAN["layers"] = vpnb.Config(dataset="celeba", **MEDIUM_GAN).layers
 
 # Each case's changes to the paper budget, and how many steps a round times.
-CASES: dict[str, dict[str, tuple[dict[str, Any], int]]] = {
+Cases = dict[str, tuple[dict[str, Any], int]]
+VAES: Cases = {
+    "cascade_vp, 3D Shapes": ({}, 30),
+    "cascade_vp, dSprites": ({"dataset": "dsprites"}, 30),
+}
+FULL_GAN: Cases = {"vpgan, Table 14": (gan("table14", 128), 1)}
+CASES: dict[str, Cases] = {
     "smoke": {"cascade_vp, tiny": ({"size": 16, "batch_size": 4}, 1)},
-    "cpu": {
-        "cascade_vp, 3D Shapes": ({}, 30),
-        "cascade_vp, dSprites": ({"dataset": "dsprites"}, 30),
-        "vpgan, Table 14": (gan("table14", 128), 1),
-        "vpgan, Table 14, width 1/8": (gan("table14", 128, 0.125), 3),
-    },
+    "cpu": VAES | FULL_GAN | {"vpgan, Table 14, width 1/8": (gan("table14", 128, 0.125), 3)},
     "gpu": {"cascade_vp": ({}, 200), "vpgan, Table 14": (gan("table14", 128), 15)},
+    "vae": VAES,
+    "gan": FULL_GAN,
     "medium": {"vpgan, medium": (MEDIUM_GAN, 15)},
 }
 
@@ -69,7 +73,7 @@ def matrix_rate(device: torch.device) -> float:
     """Operations a second, on large float32 matrices; with TF32 on CUDA."""
     side = 2048 if device.type == "cpu" else 8192
     matrix = torch.randn(side, side, device=device)
-    with stepping(None, device, tf32=True, graphs=False):
+    with kernels(tf32=True, repeatable=False):
         return 2 * side**3 / min(clock(lambda: matrix @ matrix, device) for _ in range(5))
 
 
@@ -171,8 +175,8 @@ def save(result: dict[str, Any], cases: str | None = None) -> None:
     write_json(ROOT / f"figures/benchmarks/{name}.json", result)
 
 
-def main(device: str = "auto", cases: str | None = None) -> None:
-    save(result := benchmark(device, cases=cases), cases)
+def main(device: str = "auto", cases: str | None = None, rounds: str = "3") -> None:
+    save(result := benchmark(device, int(rounds), cases=cases), cases)
     print(*(" | ".join(line) for line in [HEADER, *table(result)]), result["hardware"], sep="\n")
 
 

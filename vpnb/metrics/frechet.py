@@ -18,6 +18,7 @@ from vpnb import progress
 from vpnb.data.dataset import Dataset, resize
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, check_count
+from vpnb.memory import keeping_memory
 from vpnb.metrics.calling import Caller, as_tensor, evaluating, opened, owner
 from vpnb.metrics.features import choose_extractor, is_inception
 from vpnb.metrics.generator import BATCH, Generator, eight_bits
@@ -83,6 +84,7 @@ def frechet_distance(
     return Score(extractor.metric, value, record | {"seed": int(seed), "data": str(data)})
 
 
+@keeping_memory()
 def _features(extract: Callable[[Tensor], Any], batches: Iterable[Tensor], count: int) -> Tensor:
     remedy = "features must take RGB images (N, 3, H, W) in [0, 1]. Wrap it in a lambda."
     call, found = Caller(extract, "feature function", remedy), []

@@ -18,6 +18,7 @@ from torch import Tensor
 from vpnb import progress
 from vpnb.devices import hardware, pick_device, pick_precision
 from vpnb.errors import InputError, check_seed
+from vpnb.memory import keeping_memory
 from vpnb.metrics import probe
 from vpnb.metrics.calling import opened, placed
 from vpnb.metrics.pair_folder import is_pair_folder, read_pairs
@@ -137,6 +138,7 @@ def _warn(labels: Tensor, training: int) -> None:
         )
 
 
+@keeping_memory()
 def _score(
     store: Store, protocol: Protocol, record: dict[str, Any], device: torch.device
 ) -> VPScore:

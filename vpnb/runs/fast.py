@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from vpnb import progress
 from vpnb.memory import keeping_memory
@@ -29,10 +29,8 @@ def stepping(
         return trainer.update(images, trainer.prepare(step), rng)
 
     with ExitStack() as stack:
-        if precision == "bfloat16":
-            stack.enter_context(lowered(trainer.networks, device))
-        if device.type == "cpu":
-            stack.enter_context(keeping_memory())
+        if trainer is not None:  # the first release's benchmark gives none
+            stack.enter_context(training(trainer.networks, device, precision))
         if device.type == "cuda":
             stack.enter_context(torch.cuda.device(device))
             stack.enter_context(kernels(tf32, repeatable=False))
@@ -42,6 +40,17 @@ def stepping(
             yield Replayer(trainer)
         else:
             yield eager
+
+
+@contextmanager
+def training(networks: nn.Module, device: torch.device, precision: str) -> Iterator[None]:
+    """Around any loop that trains these networks."""
+    with ExitStack() as stack:
+        if precision == "bfloat16":
+            stack.enter_context(lowered(networks, device))
+        if device.type == "cpu":
+            stack.enter_context(keeping_memory())
+        yield
 
 
 class Replayer:

@@ -24,6 +24,7 @@ from vpnb.runs.admission import admit
 from vpnb.runs.build import build_trainer
 from vpnb.runs.config import Config
 from vpnb.runs.drawing import draw_samples
+from vpnb.runs.fast import training
 from vpnb.runs.folder import CHECKPOINT, CONFIG, FORMAT, WEIGHTS, RunFolder, precision_of
 from vpnb.runs.loop import run_steps
 from vpnb.runs.run import Run, load_run
@@ -67,7 +68,9 @@ def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = Non
             log = run_steps(trainer, data, config, folder, device, look)
         draw_samples(trainer.preview(), config, data, folder, config.steps)
         real = data.images(np.random.default_rng(0).permutation(len(data))[:HELD_AGAINST])
-        if failure := trainer.finish(real, log, torch.Generator(device).manual_seed(config.seed)):
+        with training(trainer.model.module, device, precision_of(record)):
+            failure = trainer.finish(real, log, torch.Generator(device).manual_seed(config.seed))
+        if failure:
             write_json(folder / CONFIG, record | {"failure": failure})
         folder.save_tensors(WEIGHTS, trainer.model.module.state_dict())
     return load_run(folder.path, device=config.device, model=config.model)
