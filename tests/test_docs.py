@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from torch import nn
 
 
 @pytest.mark.parametrize(
@@ -18,7 +19,9 @@ import pytest
 )
 def test_the_manuals_python_examples_run(root, page):
     text = (root / f"docs/{page}.md").read_text(encoding="utf-8")
-    namespace = {}
+    # The README leaves the generator to its reader.
+    layers = nn.Linear(6, 3 * 8 * 8), nn.Sigmoid(), nn.Unflatten(1, (3, 8, 8))
+    namespace = {"generator": nn.Sequential(*layers)} if "README" in page else {}
     for example in re.findall(r"```python\n(.*?)```", text, flags=re.DOTALL):
         exec(example, namespace)
     assert "vpnb" in namespace

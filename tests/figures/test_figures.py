@@ -13,7 +13,7 @@ from vpnb.data.dataset import Dataset
 from vpnb.figures.concepts import PAPER, paper_figures
 from vpnb.figures.drawing import find_figures
 from vpnb.naming.evidence import Evidence
-from vpnb.naming.matching import match, name_of
+from vpnb.naming.matching import Match, match, name_of
 
 CODES = 4 * torch.rand(1500, 12, generator=torch.Generator().manual_seed(0)) - 2
 ANSWERS = {"smile": 0, "lighting": 1, "gender": 2, "saturation": 4, "azimuth": 5, "brightness": 7}
@@ -141,3 +141,8 @@ def test_any_model_gets_figures_which_start_from_the_middle_of_its_prior():
 def test_a_name_needs_a_strong_match_and_a_clear_lead(labels, pixels, name):
     evidence = Evidence(*({k: np.array([v]) for k, v in own.items()} for own in (labels, pixels)))
     assert name_of(0, evidence) == name
+
+
+@pytest.mark.parametrize(("strength", "shown"), [(0.498, "weak match 0.49"), (0.5, "match 0.50")])
+def test_a_weak_match_is_not_rounded_up_to_the_bound(strength, shown):
+    assert Match("smile", 0, strength).verdict == shown

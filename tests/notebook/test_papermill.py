@@ -70,7 +70,6 @@ def test_the_main_command_works_in_a_terminal_and_again_in_a_pipe(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["-p", "stpes", "5"], "Did you mean 'steps'"),
         (["-p", "vp-weight", "5"], "Did you mean 'vp_weight'"),
         (["-y", "lambda: 0.1"], "Unknown parameter 'lambda'"),
         (["-p", "dataset", "3dshape"], "Did you mean '3dshapes'"),

@@ -185,7 +185,7 @@ def test_a_medium_vae_is_the_papers_on_a_tenth_of_its_schedule(model):
     medium, paper = (
         Config(dataset="dsprites", model=model, budget=b).own for b in ("medium", "paper")
     )
-    assert medium == paper | {"steps": paper["steps"] // 10}
+    assert medium == paper | {"steps": paper["steps"] // 10, "precision": "auto"}
 
 
 def test_the_medium_gans_share_all_but_their_regularizer_and_mirror_only_faces():

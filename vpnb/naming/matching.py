@@ -49,7 +49,9 @@ class Match:
     def verdict(self) -> str:
         if self.strength is None:
             return "not measured"
-        return f"{'weak match' if self.weak else 'match'} {self.strength:.2f}"
+        if self.weak:  # which is never rounded up to the bound
+            return f"weak match {min(self.strength, WEAK - 0.01):.2f}"
+        return f"match {self.strength:.2f}"
 
     def __str__(self) -> str:
         if self.latent is None:
