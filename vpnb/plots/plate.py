@@ -28,7 +28,7 @@ class Plate:
 
     @plain_text()
     def render(self, kind: str, zoom: int = 1) -> bytes:
-        """A PNG or PDF file. Each of an image's pixels becomes a whole number of the PNG's."""
+        """A PNG, JPEG or PDF file. An image's pixel becomes a whole number of a bitmap's."""
         mosaic, tile, pitch = self._mosaic(zoom * TILE)
         scale = tile / TILE  # the file's pixels, for one of the layout's
         labels = [
@@ -49,7 +49,7 @@ class Plate:
         across, high, dpi = math.ceil(width * scale), math.ceil(height * scale), 100 * scale
         figure = Figure(((across + 0.01) / dpi, (high + 0.01) / dpi), dpi)
         x, y = round(left * scale), high - round(MARGIN * scale) - mosaic.shape[0]
-        if kind == "png":
+        if kind != "pdf":
             figure.figimage(mosaic.numpy(), x, y, origin="upper")
         elif self.strips:
             box = x / across, y / high, mosaic.shape[1] / across, mosaic.shape[0] / high
