@@ -1,6 +1,6 @@
-# For figures.ipynb: the figures in figures/celeba/, from the medium runs that are trained.
+# For figures.ipynb: the figures in figures/celeba/, from the three medium runs.
 dataset: celeba
 budget: medium
-# No landmarks measure the pose. These two are model-labelled, by looking at the traversals of
-# examples/celeba-vpgan, and hold for that run alone: choose again for one that you train.
-choices: [vpgan.azimuth=2, vpgan.elevation=15, vpgan_flat.azimuth=12]
+# No landmarks measure the pose. These are model-labelled, by looking at the traversals of the runs
+# behind figures/celeba/, and hold for those alone: choose again for a run that you train.
+choices: [infogan.azimuth=2, vpgan_flat.azimuth=18, vpgan.azimuth=2, vpgan.elevation=15]
