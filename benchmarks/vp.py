@@ -152,5 +152,6 @@ if __name__ == "__main__":
             subprocess.run([sys.executable, "-m", "benchmarks.vp", name], check=True)
     else:
         result = BENCHMARKS[names[0]]() | {"hardware": hardware(CPU), "torch": torch.__version__}
-        write_json(RESULTS / f"vp-{names[0]}.json", result)
+        ending = "-bfloat16" if result.get("precision") == "bfloat16" else ""
+        write_json(RESULTS / f"vp-{names[0]}{ending}.json", result)
         print(result)
