@@ -135,6 +135,15 @@ def test_one_run_on_other_data_still_gives_every_table_and_chart(record, photos)
     assert charts.eta_curves(runs).width > charts.agreement(runs).width > 0
 
 
+def test_a_chart_is_captioned_with_the_runs_that_it_shows(record, monkeypatch):
+    record({"vp": 0.5, "factorvae": 0.6}, seed=1)
+    record({"vp": 0.5, "fd_dinov2": 700}, model="vpgan", seed=4)
+    monkeypatch.setattr(charts, "with_caption", lambda _, caption: caption)
+    assert charts.agreement(read()).startswith(
+        "Scores are times 100. A point is one of the seeds 1, at"
+    )
+
+
 def test_each_format_escapes_what_it_must():
     table = Table(["η"], [["a_b | 5%, ±"]], "A & B")
     assert r"| a_b \| 5%, ± |" in table.markdown()

@@ -63,7 +63,8 @@ def agreement(runs: pd.DataFrame) -> Image.Image:
         axes.legend(
             fontsize=7, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.2)
         )
-    return with_caption(drawn(figure), method(runs, "A point is one of the"))
+    shown = runs.dropna(subset=["vp", "factorvae"])
+    return with_caption(drawn(figure), method(shown, "A point is one of the"))
 
 
 @plain_text()
