@@ -21,7 +21,8 @@ tables: $(READY)  ## Options for the sweeps: make tables BUDGET=paper ARGS="--sl
 # A slice leaves half a minute of its ten for starting and saving.
 MINUTES ?= 9.5
 reproduce: $(READY)  ## On a GPU: the medium runs, then the paper's. Run it until it ends well.
-	$(BIN)/vpnb sweep params/sweep-medium.yaml params/3dshapes-medium.yaml params/sweep-paper.yaml \
+	$(BIN)/vpnb sweep params/sweep-medium.yaml params/3dshapes-medium.yaml \
+	params/dsprites-vp-on-images.yaml params/sweep-paper.yaml \
 	-p tf32 true -p cuda_graphs true --record --minutes $(MINUTES) $(ARGS)
 	$(BIN)/papermill notebooks/tables.ipynb
 
