@@ -144,6 +144,21 @@ def test_a_chart_is_captioned_with_the_runs_that_it_shows(record, monkeypatch):
     )
 
 
+def test_a_model_with_fewer_seeds_than_the_others_is_said_to_have_them(record, monkeypatch):
+    found = {"vp": 0.5, "vp_0.5": 0.6, "vp_0.9": 0.7}
+    for model, seed in [("beta_vae", 0), ("beta_vae", 1), ("cascade_vae", 0)]:
+        record(found, model=model, seed=seed)
+    assert "seeds 0, 1 (some models have fewer), at" in scores.method(read())
+
+    monkeypatch.setattr(charts, "drawn", lambda figure: figure)
+    monkeypatch.setattr(charts, "with_caption", lambda figure, _: figure)
+    _, labels = charts.eta_curves(read()).axes[0].get_legend_handles_labels()
+    assert [label.split(", ")[-1] for label in labels[-2:]] == ["2 seeds", "1 seed"]
+
+    record(found, model="cascade_vae", seed=1)
+    assert "seeds 0, 1, at" in scores.method(read())
+
+
 def test_each_format_escapes_what_it_must():
     table = Table(["η"], [["a_b | 5%, ±"]], "A & B")
     assert r"| a_b \| 5%, ± |" in table.markdown()

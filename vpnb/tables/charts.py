@@ -15,7 +15,7 @@ from vpnb.tables import paper
 from vpnb.tables.claims import comparable, setting
 from vpnb.tables.records import groups, titles
 from vpnb.tables.scores import DATASETS, RATIOS, method, model_title, scale
-from vpnb.words import one_line
+from vpnb.words import counted, one_line
 
 COLOURS = {model: f"C{index}" for index, model in enumerate(MODELS)}
 
@@ -30,7 +30,8 @@ def eta_curves(runs: pd.DataFrame) -> Image.Image:
     for axes, (dataset, theirs) in zip(panels, paper.RATIOS.items(), strict=True):
         for index, group in enumerate(groups(runs[runs.dataset == dataset])):
             run, scores = group.iloc[0], 100 * group[RATIOS]
-            name = f"{_name(run)}; {run.budget}, {run.source}, {run.vp_protocol} protocol"
+            seeds = counted(scores.count().max(), "seed")
+            name = f"{_name(run)}; {run.budget}, {run.source}, {run.vp_protocol} protocol, {seeds}"
             style: dict[str, Any] = {
                 "color": COLOURS.get(run.model, "C9"),
                 "marker": "os^vD"[index % 5],
@@ -41,7 +42,7 @@ def eta_curves(runs: pd.DataFrame) -> Image.Image:
             name = f"{model_title(model)}; the paper's"
             axes.plot(etas, [*map(float, figures)], ":x", color=COLOURS[model], label=name)
         axes.set(title=DATASETS[dataset], xlabel="η", ylabel="VP score", xticks=etas, ylim=(0, 102))
-        axes.legend(fontsize=7, frameon=False, loc="lower right")
+        axes.legend(fontsize=7, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2))
     return with_caption(drawn(figure), method(runs))
 
 

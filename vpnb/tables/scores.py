@@ -80,6 +80,8 @@ def method(runs: pd.DataFrame, ours: str = "Ours are the mean and sample deviati
     if runs.empty:
         return text
     used = ", ".join(map(str, sorted(runs.seed.unique())))
+    if any(group.seed.nunique() < runs.seed.nunique() for group in groups(runs)):
+        used += " (some models have fewer)"
     machines = " or ".join(runs.hardware.dropna().str.split(",").str[0].unique())
     if low := int((runs.precision == "bfloat16").sum()):
         machines += f"; {low} of {len(runs)} runs in bfloat16"
