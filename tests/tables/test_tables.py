@@ -159,6 +159,17 @@ def test_a_model_with_fewer_seeds_than_the_others_is_said_to_have_them(record, m
     assert "seeds 0, 1, at" in scores.method(read())
 
 
+def test_a_table_of_ratios_is_described_by_the_runs_that_it_shows(record):
+    found = {"vp": 0.5, "vp_0.5": 0.6, "vp_0.9": 0.7}
+    record(found, model="beta_vae", seed=0)
+    dataset = read().dataset[0]
+    alone = scores.ratio_table(read(), dataset).markdown()
+    assert "seeds 0, at" in alone
+
+    record(found | {"vp_paper": 0.4}, model="cascade_vp", seed=1)
+    assert scores.ratio_table(read(), dataset).markdown() == alone
+
+
 def test_each_format_escapes_what_it_must():
     table = Table(["η"], [["a_b | 5%, ±"]], "A & B")
     assert r"| a_b \| 5%, ± |" in table.markdown()

@@ -15,12 +15,14 @@ ABOUT = ["Seeds", "Latents", "Budget", "Recipe", "Protocol", "Data"]
 
 def ratio_table(runs: pd.DataFrame, dataset: str) -> Table:
     """Table 6 or 7."""
-    own = runs[(runs.dataset == dataset) & (runs["vp_0.5_protocol"] + runs["vp_0.9_protocol"] > "")]
+    theirs = paper.RATIOS[dataset]
+    own = runs[(runs.dataset == dataset) & runs.model.isin(theirs)]
+    own = own[own["vp_0.5_protocol"] + own["vp_0.9_protocol"] > ""]
     caption = (
         f"The VP score on {DATASETS[dataset]}, when the probe trains on a share η of the pairs."
     )
     header = {name: titles()[name] for name in RATIOS} | {"vp": "VP, η = 0.01"}
-    return _beside(own, paper.RATIOS[dataset], header, caption)
+    return _beside(own, theirs, header, caption)
 
 
 def comparison_table(runs: pd.DataFrame, dataset: str) -> Table:
