@@ -5,6 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 
 from vpnb.nn import winograd
 from vpnb.nn.strided import Double, Halve
@@ -25,6 +26,15 @@ def test_strided_layers(count, inputs, outputs, height, width):
         parts = x, layer.weight, layer.bias
         meant = derivatives(stock(*parts, stride=2, padding=1), *parts)
         torch.testing.assert_close(derivatives(layer(x), *parts), meant)
+
+
+@given(st.sampled_from([1, 3, 64]), st.sampled_from([1, 12, 32]), st.sampled_from([4, 32]))
+def test_the_gradient_from_grey_images_keeps_its_bits(count, channels, side):
+    small = torch.randn(count, channels, side, side).clone(memory_format=torch.channels_last)
+    layer, gradient = Double(channels, 1), torch.randn(count, 1, 2 * side, 2 * side)
+    layer(small).backward(gradient)
+    meant = conv2d_weight(gradient, layer.weight.shape, small, stride=2, padding=1)
+    assert torch.equal(layer.weight.grad, meant)
 
 
 @given(SMALL, SMALL, SMALL, SMALL, SMALL)

@@ -82,6 +82,15 @@ def _up(small: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return whole[:, 1:-1, 1:-1].permute(0, 3, 1, 2).contiguous(memory_format=torch.channels_last)
 
 
+def _laid_out(maps: Tensor) -> Tensor:
+    """One channel fits either layout, and torch takes the one with the slow weight gradient.
+
+    Runs in float32 must keep their bits, and only AVX2 is known to round both layouts alike.
+    """
+    free = maps.dtype == torch.bfloat16 or torch.backends.cpu.get_cpu_capability() == "AVX2"
+    return maps.clone(memory_format=torch.channels_last) if free and maps.shape[1] == 1 else maps
+
+
 class _Strided(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, compute: Any) -> Tensor:
@@ -94,10 +103,7 @@ class _Strided(torch.autograd.Function):
         (x, weight), (gradient,) = ctx.saved_tensors, gradients
         x, weight = x.to(gradient), weight.to(gradient)  # they may differ in bfloat16
         large, small = (gradient, x) if ctx.up else (x, gradient)
-        if large.dtype == torch.bfloat16 and large.shape[1] == 1:
-            # One channel fits either layout, and torch would take the one that is thrice as slow.
-            large = large.clone(memory_format=torch.channels_last)
-        of_weight = conv2d_weight(large, weight.shape, small, stride=2, padding=1)
+        of_weight = conv2d_weight(_laid_out(large), weight.shape, small, stride=2, padding=1)
         return (
             (_down if ctx.up else _up)(gradient, weight),
             of_weight,
