@@ -51,6 +51,15 @@ def test_runs_that_differ_in_more_than_the_seed_are_neither_averaged_nor_compare
     assert [*frame(claims.beats(read(), "cascade_vp", "cascade_vae")).Difference] == ["+10.0"]
 
 
+def test_the_claims_lead_with_the_largest_budget(record):
+    for dataset, budget in ("3dshapes", "quick"), ("dsprites", "medium"), ("dsprites", "paper"):
+        for model in "cascade_vae", "cascade_vp":
+            record({"vp": 0.5, "factorvae": 0.5}, dataset=dataset, budget=budget, model=model)
+    tested = frame(claims.beats(read(), "cascade_vp", "cascade_vae")).Runs.unique()
+    assert [runs.split(", ")[1] for runs in tested] == ["paper", "medium", "quick"]
+    assert [own.budget.iloc[0] for own in claims.comparable(read())] == ["paper", "medium", "quick"]
+
+
 def test_a_recipe_is_default_or_the_name_of_its_params_file(record):
     Path("params").mkdir()
     Path("params/mine.yaml").write_text("dataset: dsprites\nlr: 1e-2\nseed: 5")

@@ -14,6 +14,7 @@ from scipy import stats
 
 from vpnb.data.catalog import CATALOG
 from vpnb.formats import Table
+from vpnb.models.family import BUDGETS
 from vpnb.tables.records import groups, titles
 from vpnb.tables.scores import DATASETS, model_title, scale
 from vpnb.words import counted
@@ -76,7 +77,7 @@ def ranking(runs: pd.DataFrame) -> Table:
 def comparable(runs: pd.DataFrame) -> list[pd.DataFrame]:
     """The sets of runs whose VP and FactorVAE scores can be held against each other."""
     scored = runs.dropna(subset=["vp", "factorvae"])
-    return [own for _, own in scored.groupby([*SETTING, "vp_protocol", "factorvae_protocol"])]
+    return _by_setting(scored, "vp_protocol", "factorvae_protocol")
 
 
 def setting(runs: pd.DataFrame, recipe: bool = True) -> str:
@@ -131,8 +132,14 @@ def rank_correlation(x: pd.Series, y: pd.Series) -> tuple[float, float]:
     return tuple(stats.pearsonr(*ranks, method=method))
 
 
+def _by_setting(runs: pd.DataFrame, *columns: str) -> list[pd.DataFrame]:
+    """The runs that agree in their setting and in these columns; the largest budget leads."""
+    found = (own for _, own in runs.groupby([*SETTING, *columns]))
+    return sorted(found, key=lambda own: -BUDGETS.index(own.budget.iloc[0]))
+
+
 def _pairs(runs: pd.DataFrame, *models: str) -> Iterator[tuple[pd.DataFrame, ...]]:
-    for _, own in runs.groupby([*SETTING, "recipe"]):
+    for own in _by_setting(runs, "recipe"):
         yield from product(*(groups(own[own.model == model]) for model in models))
 
 
