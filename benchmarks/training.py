@@ -116,7 +116,7 @@ def operations(changes: dict[str, Any]) -> int:
     device, config = torch.device("meta"), configure(changes)
     data = vpnb.load_dataset(config.dataset, size=config.size, source="rendered")
     trainer = build_trainer(config, data, device)
-    for optimizer in getattr(trainer, "optimizers", {}).values() or [trainer.optimizer]:
+    for optimizer in trainer.optimizers.values():
         optimizer.step = lambda: None  # fused Adam has no meta kernel
     images = torch.empty(config.batch_size, *data.shape, device=device)
     with FlopCounterMode(display=False) as counter:

@@ -6,8 +6,6 @@ The public names load on first use, so that papermill and the checks of paramete
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from vpnb import released
-
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
@@ -63,8 +61,6 @@ _HOMES = {
     "write_pairs": "metrics.pair_writer",
 }
 __all__ = list(_HOMES)
-
-released.keep_old_paths()
 
 
 def __getattr__(name: str) -> Any:

@@ -29,8 +29,7 @@ def stepping(
         return trainer.update(images, trainer.prepare(step), rng)
 
     with ExitStack() as stack:
-        if trainer is not None:  # the first release's benchmark gives none
-            stack.enter_context(training(trainer.networks, device, precision))
+        stack.enter_context(training(trainer.networks, device, precision))
         if device.type == "cuda":
             stack.enter_context(torch.cuda.device(device))
             stack.enter_context(kernels(tf32, repeatable=False))
