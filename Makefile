@@ -18,13 +18,14 @@ tables: $(READY)  ## Options for the sweeps: make tables BUDGET=paper ARGS="--sl
 	case $$? in 0) ;; 1) status=1 ;; *) exit 1 ;; esac; done; \
 	$(BIN)/papermill notebooks/tables.ipynb && exit $$status
 
-# A slice leaves half a minute of its ten for starting and saving.
-MINUTES ?= 9.5
-reproduce: $(READY)  ## On a GPU: the medium runs, then the paper's. Run it until it ends well.
-	$(BIN)/vpnb sweep params/sweep-medium.yaml params/3dshapes-medium.yaml \
-	params/dsprites-vp-on-images.yaml params/sweep-paper.yaml \
-	-p tf32 true -p cuda_graphs true --record --minutes $(MINUTES) $(ARGS)
-	$(BIN)/papermill notebooks/tables.ipynb
+# These two need no .venv: make gpu PYTHON=/path/to/python, with a Python whose torch has CUDA.
+OUT ?= runs/reproduce
+MINUTES ?= 9
+reproduce:  ## The checks of `make gpu`, then the paper's runs. Run it until it ends well.
+	$(PYTHON) -m tools.reproduce $(OUT) --minutes $(MINUTES) $(ARGS)
+
+gpu:  ## The CUDA tests, train.ipynb and the benchmark
+	$(PYTHON) -m tools.reproduce $(OUT) --minutes $(MINUTES) --checks-only
 
 test test-slow: export VPNB_OFFLINE := 1
 
@@ -42,12 +43,6 @@ test-slow: $(READY)
 
 bench: $(READY)
 	$(BIN)/papermill notebooks/benchmark.ipynb $(ARGS)
-
-gpu: export VPNB_OFFLINE := 1
-gpu:  ## With the Python that has CUDA, and no Jupyter: make gpu PYTHON=/path/to/python
-	$(PYTHON) -c 'import torch; assert torch.cuda.is_available(), "This Python has no CUDA device."'
-	$(PYTHON) -m pytest -m cuda tests/runs/test_cuda.py tests/metrics/test_vp.py; tests=$$?; \
-	$(PYTHON) -m benchmarks.training cuda && exit $$tests
 
 lab: $(READY)
 	$(BIN)/jupyter lab

@@ -5,7 +5,6 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
-  - beautifulsoup4>=4.12
   - click>=8.1
   - cloudpickle>=3.0
   - filelock>=3.13
@@ -18,11 +17,8 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pillow>=10.1
-  - platformdirs>=4.0
-  - pooch>=1.8
   - pytorch>=2.11
   - pyyaml>=6.0
-  - requests>=2.31
   - safetensors>=0.4
   - scikit-learn>=1.5
   - scipy>=1.13
@@ -36,7 +32,6 @@ dependencies:
   - ruff
   - transformers>=4.45
   - types-pyyaml
-  - types-requests
   - types-tqdm
   - pip
   - pip:

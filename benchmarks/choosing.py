@@ -21,7 +21,6 @@ from vpnb.tables.claims import rank_correlation
 
 SWEEP = Path(__file__).parent.parent / "params/sweep-example.yaml"
 RULES = ("vp", "independence", "udr")
-PROTOCOL = {"pairs": 2000, "eta": 0.05, "epochs": 100, "repeats": 1}  # changes to `quick`
 
 if __name__ == "__main__":
     experiments = defaultdict(list)
@@ -33,7 +32,7 @@ if __name__ == "__main__":
     for name, runs in experiments.items():
         for run, agreement in zip(runs, udr(runs, runs[0].load_data()), strict=True):
             scores = {metric: run.scores[metric]["value"] for metric in ("mig", "independence")}
-            scores |= {"udr": agreement, "vp": vpnb.vp_score(run, **PROTOCOL).value}
+            scores |= {"udr": agreement, "vp": vpnb.vp_score(run).value}
             rows.append({"model": name, "seed": run.config.seed, **scores})
     frame = pd.DataFrame(rows)
     result = {
@@ -44,7 +43,6 @@ if __name__ == "__main__":
             | {"mean": own.mig.mean(), "best": own.mig.max()}
             for model, own in frame.groupby("model")
         },
-        "changes_to_quick": PROTOCOL,
         "hardware": hardware(CPU),
         "torch": torch.__version__,
     }

@@ -7,8 +7,8 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ import vpnb
 from benchmarks.memory import peak_gb
 from benchmarks.plain_training import PlainGAN, PlainVAE
 from vpnb.devices import hardware, has_bfloat16, pick_device
-from vpnb.files import write_json
+from vpnb.files import read_json, write_json
 from vpnb.runs.build import build_trainer
 from vpnb.runs.fast import WARM_UP, stepping
 from vpnb.state import kernels
@@ -77,6 +77,13 @@ def matrix_rate(device: torch.device) -> float:
         return 2 * side**3 / min(clock(lambda: matrix @ matrix, device) for _ in range(5))
 
 
+@contextmanager
+def plain_steps(trainer: Any) -> Iterator[Any]:
+    """In float32, as vpnb's are. By default torch would give convolutions TF32."""
+    with kernels(tf32=False, repeatable=False):
+        yield trainer.step
+
+
 def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict[str, float]:
     """The seconds of a step, as a mean over R1's cycle, and this process's peak memory."""
     device, config = torch.device(name), configure(changes)
@@ -88,7 +95,7 @@ def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict
         trainer = (PlainGAN if is_gan else PlainVAE)(trainer)
     tuned, precision = kind != "vpnb", "bfloat16" if kind == "bfloat16" else "float32"
     with (
-        nullcontext(trainer.step)
+        plain_steps(trainer)
         if kind == "plain"
         else stepping(trainer, device, tuned, tuned, precision) as step
     ):
@@ -125,20 +132,30 @@ def operations(changes: dict[str, Any]) -> int:
 
 
 def benchmark(
-    device: str = "auto", rounds: int = 3, smoke: bool = False, cases: str | None = None
+    device: str = "auto",
+    rounds: int = 3,
+    smoke: bool = False,
+    cases: str | None = None,
+    keep: Path | None = None,
 ) -> dict[str, Any]:
-    """Each round of each contender has a process of its own, and the contenders take turns."""
+    """Each round of each contender has a process of its own, and the contenders take turns.
+
+    The file `keep` gets each round as it ends, and the rounds that it has are not timed again.
+    """
     chosen = pick_device(device)
     kinds = ["plain", "vpnb", "tuned"][: 3 if chosen.type == "cuda" else 2]
     kinds += ["bfloat16"] if has_bfloat16(chosen) else []
     rate, rows = matrix_rate(chosen), []
     cases = cases or ("smoke" if smoke else "cpu" if chosen.type == "cpu" else "gpu")
+    timed = read_json(keep) if keep and keep.exists() else {}
     for case, (changes, steps) in CASES[cases].items():
-        found: dict[str, list[dict[str, float]]] = {kind: [] for kind in kinds}
-        for kind in rounds * kinds:
+        found = timed.setdefault(case, {kind: [] for kind in kinds})
+        for kind in (rounds * kinds)[sum(map(len, found.values())) :]:
             task = json.dumps([changes, steps, kind, str(chosen)])
             command = [sys.executable, "-m", "benchmarks.training", "--round", task]
             found[kind].append(json.loads(subprocess.check_output(command, cwd=ROOT)))
+            if keep:
+                write_json(keep, timed)
         work = operations(changes)
         for kind, own in found.items():
             seconds = [each["seconds"] for each in own]

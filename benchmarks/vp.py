@@ -28,16 +28,18 @@ from benchmarks.memory import peak_gb
 from vpnb.devices import hardware, pick_precision
 from vpnb.files import write_json
 from vpnb.metrics import probe
+from vpnb.metrics.generator import Generator
 from vpnb.metrics.pairs import generate_pairs
 from vpnb.metrics.protocols import Protocol, resolve
+from vpnb.metrics.repeats import best_epoch
 from vpnb.metrics.store import Store, storing
-from vpnb.metrics.vp import best_epoch
 from vpnb.randomness import seeded
 
 RESULTS = Path(__file__).parent.parent / "figures/benchmarks"
 UNFINISHED = RESULTS / "vp-ranking.unfinished.json"
 CPU = torch.device("cpu")
 SUBJECT = "cascade_vp on 3D Shapes"
+EXAMPLE = "examples/3dshapes-cascade_vp"
 PLAIN_EPOCHS = 2
 
 score = partial(vpnb.vp_score, latent_dim=LATENTS, device="cpu")
@@ -66,13 +68,16 @@ def measure(generator: Callable[[Tensor], Tensor], **options: Any) -> dict[str, 
 
 
 def stored(generator: Any, protocol: Protocol) -> AbstractContextManager[Store]:
-    pairs = generate_pairs(generator, protocol.pairs, latent_dim=LATENTS)
+    pairs = generate_pairs(Generator(generator, LATENTS), protocol.pairs, [*range(LATENTS)])
     return storing(pairs, protocol.size)
 
 
 def quick() -> dict[str, Any]:
-    """`quick` with its three repeats."""
-    return {"generator": SUBJECT, **measure(GENERATORS[SUBJECT]())}
+    """`visible` and `quick`, each with its three repeats, on the example VAE."""
+    generator = vpnb.load_run(Path(__file__).parent.parent / EXAMPLE).generate
+    options = {"latent_dim": 8}
+    found = {name: measure(generator, protocol=name, **options) for name in ("visible", "quick")}
+    return {"generator": EXAMPLE, **found}
 
 
 def speed(name: str = SUBJECT, **changes: int) -> dict[str, Any]:
@@ -137,7 +142,7 @@ def ranking() -> dict[str, Any]:
 def disk() -> dict[str, Any]:
     """40,000 pairs at 256 px, 15.7 GB, kept on the disk. A short, narrow probe shows that."""
     short = {"pairs": 40_000, "size": None, "width": 0.0625, "epochs": 3, "repeats": 1}
-    large = measure(lambda z: F.interpolate(disc(z, 32), 256), **short)
+    large = measure(lambda z: F.interpolate(disc(z, 32), 256), protocol="quick", **short)
     return {"changes_to_quick": short, **large}
 
 

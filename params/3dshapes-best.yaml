@@ -2,3 +2,4 @@
 dataset: 3dshapes
 model: cascade_vp
 budget: quick
+metrics: vp_0.01,factorvae,mig

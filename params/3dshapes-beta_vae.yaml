@@ -2,4 +2,4 @@
 dataset: 3dshapes
 model: beta_vae
 budget: paper
-beta_low: 10
+beta: 10

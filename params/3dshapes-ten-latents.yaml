@@ -2,3 +2,4 @@
 dataset: 3dshapes
 model: cascade_vae
 latent_dim: 10
+metrics: vp_0.01,factorvae,mig

@@ -10,4 +10,5 @@ latent_dim: 12
 staged_latents: 3
 cascade_share: 0.025
 beta_high: 3
-beta_low: [0.3, 0.003, 0.003, 0.003, 0.003, 0.003, 0.01, 0.02, 0.03]
+beta_low: 0.3 to 0.003 to 0.003 to 0.003 to 0.003 to 0.003 to 0.01 to 0.02 to 0.03
+metrics: vp_0.01,factorvae,mig

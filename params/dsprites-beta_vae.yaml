@@ -2,4 +2,4 @@
 dataset: dsprites
 model: beta_vae
 budget: paper
-beta_low: 10
+beta: 10

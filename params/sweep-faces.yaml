@@ -2,4 +2,4 @@
 dataset: celeba
 model: [infogan, vpgan]
 seed: [0, 1, 2, 3, 4]
-metrics: vp,vp_0.1,fd_dinov2
+metrics: vp_0.01,vp_0.1,fd_dinov2

@@ -3,4 +3,4 @@ dataset: [dsprites, 3dshapes]
 model: [beta_vae, cascade_vae, cascade_vp, infogan, vpgan]
 budget: paper
 seed: [0, 1, 2]
-metrics: vp,vp_0.5,vp_0.9,factorvae,mig
+metrics: vp,vp_0.01,vp_0.5,vp_0.9,factorvae,factorvae_paper,mig

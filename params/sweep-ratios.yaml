@@ -2,4 +2,4 @@
 dataset: [3dshapes, dsprites]
 model: [beta_vae, cascade_vae]
 seed: [0, 1, 2]
-metrics: vp,vp_0.5,vp_0.9,factorvae,mig
+metrics: vp_0.01,vp_0.5,vp_0.9,factorvae,mig

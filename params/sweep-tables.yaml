@@ -2,3 +2,4 @@
 dataset: [3dshapes, dsprites]
 model: [beta_vae, cascade_vae, cascade_vp, infogan, vpgan]
 seed: [0, 1, 2]
+metrics: vp_0.01,factorvae,mig

@@ -16,15 +16,16 @@ import torch
 from torch import Tensor
 
 from vpnb.errors import InputError, check_count, subset
-from vpnb.metrics.effects import LEAST, allowance, is_live, overlaps, strengths
-from vpnb.metrics.generator import Generator
+from vpnb.metrics.effects import LEAST, allowance, check_measurable, overlaps, strengths
+from vpnb.metrics.generator import BATCH, Generator
 from vpnb.metrics.independence import mean_share, own_shares
-from vpnb.metrics.sampling import Prior
+from vpnb.metrics.prior import Sampler
 from vpnb.state import computation
 
 FITTED, HELD_OUT = 48, 24  # codes
 SMALL, COUNT, MOST = 32, 16, 64  # above SMALL latents, COUNT directions are found unless told
 STEPS, RATE, EPSILON = 300, 0.05, 1e-3
+RANK = 0.05  # the search leaves out what has under this share of the largest effect
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,7 +55,7 @@ def find_directions(
     latent_dim: int | None = None,
     *,
     count: int | None = None,
-    prior: Prior | None = None,
+    prior: Sampler | None = None,
     value_range: tuple[float, float] = (0, 1),
     device: str | torch.device = "auto",
     seed: int = 0,
@@ -62,20 +63,23 @@ def find_directions(
 ) -> Directions:
     """Find a generator's directions, with no data, labels, gradients or training.
 
-    `count` keeps only so many of the strongest: by default all that are live, or 16 of more than
-    32 latents. The other arguments are `vp_score`'s.
+    `count` keeps only so many of the strongest: by default all that have an effect, or 16 of
+    more than 32 latents. The other arguments are `vp_score`'s.
     """
     generate = Generator(
         generator, latent_dim, prior=prior, value_range=value_range, device=device, seed=seed
     )
-    axes = generate.sampling.rows(torch.tensor(subset("latents", latents, generate.sampling.ways)))
+    chosen = subset("latents", latents, generate.sampling.ways)
+    check_measurable(generate, len(chosen))
+    axes = generate.sampling.rows(torch.tensor(chosen))
     if count is None:
         count = len(axes) if len(axes) <= SMALL else COUNT
     check_count("count", count, most=MOST)
     codes = generate.codes(FITTED + HELD_OUT)
-    generate.own_noise(codes[:2])
     # A large space is surveyed first, if that leaves enough of the images for the directions.
-    survey = (allowance(len(axes)) - 2 * count * (len(codes) + HELD_OUT) - 4) // (len(axes) + 1)
+    survey = (allowance(len(axes)) - 2 * count * (len(codes) + HELD_OUT) - 3 * BATCH) // (
+        len(axes) + 1
+    )
     if len(axes) > SMALL and survey >= HELD_OUT:
         basis, matrices, before = _surveyed(generate, codes, axes, count, min(survey, FITTED))
     else:
@@ -109,7 +113,9 @@ def _measured(generate: Generator, codes: Tensor, axes: Tensor, count: int) -> _
     """From the whole of M, at every code."""
     along_axes = overlaps(generate, codes, axes)
     top = _strongest(along_axes[:FITTED], count if len(axes) > SMALL else len(axes))
-    return _Subspace(top.float() @ axes, top @ along_axes @ top.T, own_shares(along_axes[FITTED:]))
+    latents = axes.argmax(1).tolist()
+    before = own_shares(along_axes[FITTED:], [*map(latents.index, generate.live(latents))])
+    return _Subspace(top.float() @ axes, top @ along_axes @ top.T, before)
 
 
 def _surveyed(
@@ -126,15 +132,19 @@ def _surveyed(
 
 def _strongest(matrices: Tensor, count: int) -> Tensor:
     """Up to `count` top eigenvectors, as rows. They leave out dead latents and dead mixtures."""
-    live = is_live(strengths(matrices))
-    if not live.any():
+    kept = _in_rank(strengths(matrices))
+    if not kept.any():
         raise InputError("No latent changes the generator's images, so it has no directions.")
     traces = matrices.diagonal(dim1=1, dim2=2).sum(1).clamp(min=LEAST)
-    values, vectors = torch.linalg.eigh((matrices / traces[:, None, None]).mean(0)[live][:, live])
-    top = vectors.T[is_live(values.clamp(min=0).sqrt())].flip(0)[:count]
-    rows = top.new_zeros(len(top), len(live))
-    rows[:, live] = top
+    values, vectors = torch.linalg.eigh((matrices / traces[:, None, None]).mean(0)[kept][:, kept])
+    top = vectors.T[_in_rank(values.clamp(min=0).sqrt())].flip(0)[:count]
+    rows = top.new_zeros(len(top), len(kept))
+    rows[:, kept] = top
     return rows
+
+
+def _in_rank(effects: Tensor) -> Tensor:
+    return (effects > RANK * effects.max()) & (effects.square() > LEAST)
 
 
 def least_overlap(matrices: Tensor) -> Tensor:

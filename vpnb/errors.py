@@ -32,6 +32,16 @@ class TrainingError(VpnbError, RuntimeError):
     """Training stopped before its last step; the run folder keeps the last good checkpoint."""
 
 
+class DivergedError(TrainingError):
+    """The loss or a weight is no longer finite. That is the run's result, and no accident."""
+
+
+def summary(error: BaseException) -> str:
+    """An error's kind and its first line, for a record."""
+    first, _, _ = str(error).strip().partition("\n")
+    return f"{type(error).__name__}: {first}"
+
+
 def choose(kind: str, name: object, known: Collection[str]) -> str:
     """The known name that is meant, whatever its case and separators; else suggest the nearest."""
     by_key = {_key(option): option for option in known}

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 from vpnb.errors import DamagedError, InputError, UnavailableError
 
@@ -18,7 +17,8 @@ PARTIAL, LOCK = ".partial", ".lock"
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("VPNB_CACHE") or user_cache_path("vpnb")).expanduser()
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "vpnb")
+    return Path(os.environ.get("VPNB_CACHE") or usual).expanduser()
 
 
 @contextmanager
@@ -102,13 +102,14 @@ def sha256(path: Path) -> str:
 
 def read_text(path: Path) -> str:
     """A file that a person wrote, in UTF-8, UTF-16 or Windows-1252."""
-    from bs4 import UnicodeDammit
-
     try:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")
     if "\0" in text:
         raise InputError(
             f"{path} is not a text file. Save it as UTF-8; from a spreadsheet, as CSV."

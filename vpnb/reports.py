@@ -46,8 +46,8 @@ def announce(scores: list[VPScore], folder: Path | None) -> None:
 
 
 def _etas(name: str, value: Any) -> list[float]:
-    etas = values.number_or_path(name, value)
-    return [*etas] if isinstance(etas, tuple) else [etas]
+    parts = value if isinstance(value, list | tuple) else str(value).strip("[] ").split(",")
+    return [values.number(strict=True)(f"Each value of {name}", part) for part in parts]
 
 
 CHECKS: dict[str, values.Check] = {

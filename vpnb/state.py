@@ -1,7 +1,8 @@
 """Keeps the caller's torch settings out of our results, and puts them back afterwards."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import torch
 
@@ -40,18 +41,21 @@ def _plain_torch() -> Iterator[None]:
 def kernels(tf32: bool, repeatable: bool) -> Iterator[None]:
     """How convolutions and matrix products are computed. cuDNN's fastest are not repeatable."""
     cuda, cudnn, cpu = torch.backends.cuda, torch.backends.cudnn, torch.backends.mkldnn
-    on_gpu = "tf32" if tf32 else "ieee"
-    wanted = [
-        (cudnn, "benchmark", not repeatable),
-        (cudnn, "deterministic", repeatable),
-        (cuda.matmul, "fp32_precision", on_gpu),
-        (cudnn.conv, "fp32_precision", on_gpu),  # type: ignore[attr-defined]
-        (cudnn.rnn, "fp32_precision", on_gpu),
-        (cpu.matmul, "fp32_precision", "ieee"),  # type: ignore[attr-defined]
-        (cpu.conv, "fp32_precision", "ieee"),  # type: ignore[attr-defined]
-    ]
     with ExitStack() as stack:
-        for backend, name, value in wanted:
-            stack.callback(setattr, backend, name, getattr(backend, name))
-            setattr(backend, name, value)
+        # Torch has two sets of these flags. Setting an older one sets the newer too, and reading
+        # it fails while they disagree. So the older are set, and the newer are put back last.
+        newer: Any = cuda.matmul, cudnn.conv, cudnn.rnn, cpu.matmul, cpu.conv  # type: ignore[attr-defined]
+        for backend in newer:
+            stack.callback(setattr, backend, "fp32_precision", backend.fp32_precision)
+        with suppress(RuntimeError):
+            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        with suppress(RuntimeError):
+            stack.callback(setattr, cudnn, "allow_tf32", cudnn.allow_tf32)
+        stack.callback(setattr, cudnn, "benchmark", cudnn.benchmark)
+        stack.callback(setattr, cudnn, "deterministic", cudnn.deterministic)
+
+        torch.set_float32_matmul_precision("highest")
+        cuda.matmul.allow_tf32 = cudnn.allow_tf32 = tf32
+        newer[-1].fp32_precision = "ieee"
+        cudnn.benchmark, cudnn.deterministic = not repeatable, repeatable
         yield

@@ -47,7 +47,7 @@ def count(least: int = 1, most: float = math.inf) -> Check:
 
 
 def takes_list(check: Check) -> Check:
-    """Marks a check for which a list is one value, and not several to sweep over."""
+    """Marks a check whose value is a list itself, so that a sweep needs a list of lists."""
     vars(check)["takes_list"] = True
     return check
 
@@ -59,7 +59,6 @@ def one_of(options: Collection[str]) -> Check:
 def some_of(options: Collection[str]) -> Check:
     """Names in a list or separated by commas, or `none`. They come back joined by commas."""
 
-    @takes_list
     def check(name: str, value: Any) -> str:
         words = value if isinstance(value, list | tuple) else str(value).split(",")
         chosen = {choose(f"name in {name}", w, [*options, "none"]) for w in words if str(w).strip()}
@@ -68,16 +67,18 @@ def some_of(options: Collection[str]) -> Check:
     return check
 
 
-@takes_list
-def number_or_path(name: str, value: Any) -> float | tuple[float, ...]:
-    """One number, or several to pass through, in a list or separated by commas."""
-    if isinstance(value, str) and (two := re.fullmatch(r"(\d+),(\d+)", value.strip())):
-        a, b = two.groups()
-        raise InputError(f"{name} is {value!r}, which may be {a}.{b} or [{a}, {b}]. Write which.")
-    parts = value if isinstance(value, list | tuple) else str(value).strip("[] ").split(",")
-    if len(parts) <= 1:
-        return float(number()(name, parts[0] if parts else value))
-    return tuple(number(strict=True)(f"Each value of {name}", part) for part in parts)
+def schedule(name: str, value: Any) -> float | str:
+    """One number, or several to pass through during a run, as in "8 to 4 to 2"."""
+    if isinstance(value, list | tuple) or "," in str(value):
+        raise InputError(
+            f"{name} is {value!r}. Write one number, as 1.5, or a schedule, as '8 to 4 to 2'. A "
+            "list is a list of runs, for `vpnb sweep`."
+        )
+    parts = re.split(r"\s*to\s*", value.strip().lower()) if isinstance(value, str) else [value]
+    if len(parts) == 1:
+        return float(number()(name, value))
+    stops = (number(strict=True)(f"Each value of {name}", part) for part in parts)
+    return " to ".join(f"{stop:.12g}" for stop in stops)
 
 
 @takes_list

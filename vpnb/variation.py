@@ -5,9 +5,11 @@ Two codes differ in one dimension d, and a recognizer q names d from their image
     I(x₁, x₂; d) ≥ log K + E log q(d | x₁, x₂),
 
 so a generator and recognizer that both minimize the cross-entropy give each latent an effect that
-can be told from the others'.
+can be told from the others'. As in the authors' code, the loss of a pair is −log(q + 10⁻¹²), which
+caps it at 27.6 nats.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -21,6 +23,7 @@ from vpnb.nn.conv import ConvNet
 Generator = Callable[[Tensor], Tensor]  # codes (N, K) to images (N, C, H, W)
 
 VIEWS = ("difference", "stack")
+LOG_FLOOR = math.log(1e-12)
 
 
 class Variation(NamedTuple):
@@ -62,6 +65,9 @@ class VPLoss(nn.Module):
             channel.
         noise: The deviation of Gaussian noise on what it sees, which makes it harder to give d
             away through changes too faint for the eye.
+        value_range: Images are clipped to it, as a screen would. Beyond black and white, where
+            nothing shows, a generator could give d away at no cost, and training turns unsteady.
+            The default suits images in [0, 1] and in [−1, 1]; None clips nothing.
         recognizer: A module from that view to K logits; by default the network of Table 12.
     """
 
@@ -72,7 +78,8 @@ class VPLoss(nn.Module):
         *,
         scale: float = 2.0,
         view: str = "difference",
-        noise: float = 0.0,
+        noise: float = 0.1,
+        value_range: tuple[float, float] | None = (-1, 1),
         recognizer: nn.Module | None = None,
     ) -> None:
         super().__init__()
@@ -85,6 +92,7 @@ class VPLoss(nn.Module):
             )
         self.latent_dim, self.image_shape = latent_dim, tuple(image_shape)
         self.scale, self.view, self.noise = scale, choose("view", view, VIEWS), noise
+        self.value_range, self.is_checked = value_range, False
         channels, height, width = image_shape
         self.seen_shape = seen = (channels * (2 if self.view == "stack" else 1), height, width)
         self.recognizer = ConvNet(seen, latent_dim) if recognizer is None else recognizer
@@ -118,13 +126,21 @@ class VPLoss(nn.Module):
             if image.shape != (len(z), *self.image_shape):
                 wanted, found = (len(z), *self.image_shape), tuple(image.shape)
                 raise InputError(f"By z and image_shape the images must be {wanted}, not {found}.")
+        if self.value_range and not self.is_checked:  # once, since a GPU must be waited for
+            least, most = map(float, images[0].detach().aminmax())
+            if least >= 0 and most > 16 * self.value_range[1]:
+                raise InputError(f"The images run up to {most:.3g}. Pass value_range=(0, 255).")
+            self.is_checked = True
         return self.recognize(*images, pairs.dimension, rng)
 
     def recognize(
         self, first: Tensor, second: Tensor, dimension: Tensor, rng: torch.Generator | None = None
     ) -> Tensor:
         """The same loss, of pairs of images that are made already."""
+        if self.value_range:
+            first, second = first.clamp(*self.value_range), second.clamp(*self.value_range)
         seen = torch.cat([first, second], dim=1) if self.view == "stack" else first - second
         if self.noise:
             seen = seen + self.noise * torch.randn(seen.shape, generator=rng, device=seen.device)
-        return F.cross_entropy(self.recognizer(seen), dimension)
+        log_q = -F.cross_entropy(self.recognizer(seen), dimension, reduction="none")
+        return -torch.logaddexp(log_q, torch.full_like(log_q, LOG_FLOOR)).mean()

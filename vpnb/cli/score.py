@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from vpnb.errors import InputError, check_seed
-from vpnb.metrics.protocols import FIELDS, PROTOCOLS, at_each, resolve
+from vpnb.metrics.protocols import DEFAULT, FIELDS, PROTOCOLS, resolve
 
 INPUT_MODES = {"diff": "difference", "concat": "stack"}
 CHANNELS = {"difference": 3, "stack": 6}
@@ -14,7 +14,7 @@ CHANNELS = {"difference": 3, "stack": 6}
 def add_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("folder", nargs="?", metavar="FOLDER", help="pair_000000.jpg, … and labels.npy; or a run")
-    add("--protocol", help=f"{', '.join(PROTOCOLS)} (default: quick)")
+    add("--protocol", help=f"{', '.join(PROTOCOLS)} (default: {DEFAULT})")
     add("--json", action="store_true", help="print JSON: an object, or a list for several etas")
     add("--model", metavar="MODULE:CLASS", help="the class of a run of your own model")
     add("--seed", type=int, default=0)
@@ -22,7 +22,7 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
 
     add = command.add_argument_group("fields of the protocol").add_argument
     add("--eta", type=float, nargs="+", help="share of the pairs to train on; one or several")
-    add("--pairs", type=int, help="use the first so many (default: all of a pair folder)")
+    add("--pairs", type=int, help="use the first so many of a pair folder")
     add("--epochs", type=int)
     add("--max_steps", "--max-steps", type=_limit, help="a cap on the probe's steps, or none")
     add("--repeats", type=int)
@@ -32,6 +32,7 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
     add("--width", type=float, help="of the probe; 1 is the authors'")
     add("--size", type=_limit, help="reduce larger images to so many pixels, or none")
     add("--precision", help="of the probe: float32 (default), bfloat16 or auto")
+    add("--visible", action=argparse.BooleanOptionalAction, help="score only visible change")
 
     add = command.add_argument_group(
         "flags of the authors' tool",
@@ -67,7 +68,7 @@ def _settings(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
         if not 0 < options.test_ratio < 1:
             raise InputError(f"--test_ratio must lie between 0 and 1, not {options.test_ratio}.")
         changes["eta"] = [round(1 - options.test_ratio, 12)]
-    name = options.protocol or ("tool" if options.data_dir else "quick")
+    name = options.protocol or ("tool" if options.data_dir else DEFAULT)
     view = resolve(name, {"view": changes["view"]} if "view" in changes else {}).view
     if options.in_channels not in (None, CHANNELS[view]):
         raise InputError(
@@ -84,7 +85,7 @@ def run(options: argparse.Namespace) -> None:
     from vpnb import reports
     from vpnb.devices import pick_device
     from vpnb.metrics.pair_folder import is_pair_folder, read_pairs
-    from vpnb.metrics.vp import score_pairs, vp_score
+    from vpnb.metrics.vp import score_folder, vp_score
     from vpnb.runs.run import load_run
 
     folder = Path(options.folder or options.data_dir).expanduser()
@@ -97,8 +98,7 @@ def run(options: argparse.Namespace) -> None:
         )
     else:
         pairs = read_pairs(folder, options.pairs, options.out_dim, workers=options.workers)
-        protocols = at_each(etas, name, changes | {"pairs": len(pairs.labels)})
-        by_eta = score_pairs(pairs, protocols, options.seed, device)
+        by_eta = score_folder(pairs, etas, name, changes, options.seed, device)
     scores = [*by_eta.values()]
     print(reports.as_json(scores) if options.json else "\n\n".join(map(str, scores)))
     if results:

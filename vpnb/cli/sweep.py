@@ -1,4 +1,4 @@
-"""Run a grid of parameters through train.ipynb, here or on Slurm, and make its table."""
+"""Train a run for each combination of parameters, here or on Slurm, and make its table."""
 
 import argparse
 import math
@@ -9,7 +9,7 @@ from vpnb import progress, values
 from vpnb.cli.compare import report
 from vpnb.cli.train import add_parameters, parameters
 from vpnb.errors import InputError, check_count
-from vpnb.places import runs_folder
+from vpnb.places import locate, runs_folder
 
 UNFINISHED = 75  # the exit code that asks to be run again, EX_TEMPFAIL
 
@@ -23,7 +23,11 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
         type=int,
         help="runs at a time (default: one for each GPU or core; on Slurm, all)",
     )
-    add("--record", action="store_true", help="copy each result to figures/tables/records")
+    add(
+        "--record",
+        action="store_true",
+        help="keep each result in figures/tables/records, and skip those there",
+    )
     add("--minutes", type=float, help="save and stop after so long; the same command goes on")
     add(
         "--slurm",
@@ -44,15 +48,23 @@ def run(options: argparse.Namespace) -> None:
     if odd := [word for word in options.slurm or [] if "=" not in word]:
         raise InputError(f"Each option after --slurm must read like time=240, not {odd[0]!r}.")
     slurm = None if options.slurm is None else dict(word.split("=", 1) for word in options.slurm)
-    outcomes = sweep.sweep(configs, options.workers, slurm, options.record, _minutes(options))
+    outcomes = sweep.sweep(
+        configs,
+        records=locate(sweep.RECORDS) if options.record else None,
+        workers=options.workers,
+        slurm=slurm,
+        minutes=_minutes(options),
+    )
     print(sweep.table(outcomes))
-    if folders := [outcome.folder for outcome in outcomes if outcome.folder]:
-        stem = runs_folder() / "sweeps" / Path(options.files[0]).stem
-        report(folders, stem, [config.model for config in configs])
-    if any(outcome.unfinished for outcome in outcomes):
+    stem = runs_folder() / "sweeps" / Path(options.files[0]).stem
+    for kind in ("md", "csv", "tex", "png"):  # an earlier sweep's would pass for this one's
+        Path(f"{stem}.{kind}").unlink(missing_ok=True)
+    folders = [outcome.folder for outcome in outcomes if outcome.folder]
+    report(folders, stem, [config.model for config in configs])
+    if any(outcome.folder is None for outcome in outcomes):
         progress.say("The time is up. The same command goes on from here.")
         sys.exit(UNFINISHED)
-    if any(outcome.scores is None for outcome in outcomes):
+    if any(outcome.failure for outcome in outcomes):
         sys.exit(1)
 
 

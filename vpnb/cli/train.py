@@ -32,6 +32,9 @@ def parameters(files: list[str] | None, pairs: list[list[str]] | None) -> dict[s
         from vpnb.runs.params_file import read_params
 
         given |= read_params(path)
+    names = [name for name, _ in pairs or []]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"-p {twice[0]} is given twice. For a sweep, list its values: 0,1,2.")
     return given | {name: None if value == "None" else value for name, value in pairs or []}
 
 

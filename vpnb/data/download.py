@@ -3,7 +3,11 @@
 import os
 import threading
 from contextlib import suppress
+from http.client import HTTPException, HTTPResponse
 from pathlib import Path
+from typing import BinaryIO
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 from vpnb import progress
 from vpnb.data.catalog import Download
@@ -55,30 +59,39 @@ def official_file(entry: Download) -> Path:
 
 def _download(url: str, path: Path) -> str | None:
     """Fetch the file, or return why that failed."""
-    import pooch
-    import requests
+    answered = threading.Event()
 
     # A socket's timeout holds for each of a host's addresses and not for its name look-up, so
     # only a thread bounds the wait for a network that drops packets.
     def knock() -> None:
-        with suppress(requests.RequestException):  # the download itself will say what is wrong
-            requests.head(url, timeout=2 * PATIENCE)
+        with suppress(OSError, HTTPException):  # the download itself will say what is wrong
+            urlopen(Request(url, method="HEAD"), timeout=2 * PATIENCE).close()
+        answered.set()
 
-    thread = threading.Thread(target=knock, daemon=True)
-    thread.start()
-    thread.join(PATIENCE)
-    if thread.is_alive():
+    threading.Thread(target=knock, daemon=True).start()
+    if not answered.wait(PATIENCE):
         return f"the server did not answer in {PATIENCE:g} s"
     try:
-        with atomic(path) as file, progress.bar("Downloading", 1, "B", unit_scale=True) as bar:
-            pooch.HTTPDownloader(progressbar=bar, timeout=STALL, chunk_size=2**16)(url, file, None)
-    except InputError as error:  # to `atomic`, the errors of requests look like the disk's
-        cause = error.__cause__
-        if isinstance(cause, requests.HTTPError):
-            return str(cause)
-        if isinstance(cause, requests.exceptions.ChunkedEncodingError):
-            return "it was cut off. Run the same command to try again"
-        if isinstance(cause, requests.RequestException):
-            return f"the connection failed ({type(cause).__name__})"
-        raise
+        with urlopen(url, timeout=STALL) as response, atomic(path) as file:
+            _copy(response, file)
+    except HTTPError as error:
+        return str(error)
+    except HTTPException:
+        return "it was cut off. Run the same command to try again"
+    except OSError as error:
+        return f"the connection failed ({getattr(error, 'reason', error)})"
     return None
+
+
+def _copy(response: HTTPResponse, file: BinaryIO) -> None:
+    with progress.bar("Downloading", response.length, "B", unit_scale=True) as bar:
+        while True:
+            try:
+                block = response.read(2**16)
+            except OSError as error:  # which `atomic` would take for the disk's
+                raise HTTPException from error
+            if not block:
+                break
+            bar.update(file.write(block))
+    if response.length:  # what is still to come
+        raise HTTPException

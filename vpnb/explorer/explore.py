@@ -14,7 +14,7 @@ from vpnb.explorer.parts import Status, button, text
 from vpnb.explorer.subject import Subject, uploaded
 from vpnb.metrics.calling import opened, owner
 from vpnb.metrics.generator import Generator
-from vpnb.metrics.sampling import Prior
+from vpnb.metrics.prior import Sampler
 from vpnb.plots import pictures
 from vpnb.runs.run import Run
 from vpnb.state import computation
@@ -36,7 +36,7 @@ def explore(
     latent_dim: int | None = None,
     value_range: tuple[float, float] = (0, 1),
     directions: Any = None,
-    prior: Prior | None = None,
+    prior: Sampler | None = None,
     names: Mapping[int, str] | Sequence[str] | None = None,
     score: Any = None,
     encoder: Any = None,
@@ -49,8 +49,8 @@ def explore(
         models: Runs, run folders, or generators as `vp_score` takes them, with its keywords.
         directions: Sliders for these, in place of the latents.
         names: Of the latents or directions, by their numbers.
-        score: What `vp_score` returned. It gives each slider its accuracy, and sets the dead and
-            the faint ones aside.
+        score: What `vp_score` returned. It gives each slider its accuracy, and sets aside those
+            that are not live.
         encoder: From images in [0, 1] to codes, to start from a picture. By default, the model's
             `encode` method.
     """
@@ -61,7 +61,8 @@ def explore(
         options: Any = {"prior": prior, "directions": directions, "device": device, "seed": seed}
         if not isinstance(model, Run):  # which knows these itself
             options |= {"latent_dim": latent_dim, "value_range": value_range}
-            told = (latent_dim, prior, directions, getattr(owner(model), "latent_dim", None))
+            own = (getattr(owner(model), name, None) for name in ("latent_dim", "sample_codes"))
+            told = (latent_dim, prior, directions, *own)
             if all(hint is None for hint in told):
                 raise InputError(
                     "Say how many latents the generator takes: explore(g, latent_dim=10)."

@@ -22,7 +22,7 @@ from vpnb.explorer.subject import Subject
 from vpnb.files import write_bytes
 from vpnb.places import brief, runs_folder
 from vpnb.plots import pictures
-from vpnb.plots.traversals import REACH
+from vpnb.plots.traversals import from_to
 from vpnb.words import one_line
 
 SIDE, STRIP, FRAMES = 256, 10, 40  # pixels; images in the strip; frames there and back
@@ -46,18 +46,11 @@ class Panel:
             style={"description_width": "initial"},
             layout={"width": "115px", "flex": "none"},
         )
-        self.name = ui.Text(
-            placeholder="Name it, and press Enter",
-            continuous_update=False,
-            layout={"width": "0", "flex": "1 1 0", "min_width": "90px"},
-        )
+        self.name_fields: dict[int, ui.Text] = {}
+        self.name = ui.Box(layout={"width": "0", "flex": "1 1 0", "min_width": "90px"})
         self.play = ui.Play(max=FRAMES - 1, interval=80, repeat=True, show_repeat=False)
         self.play.layout = {"width": "86px", "flex": "none"}
-        for control, handler in (
-            (self.chooser, self._choose),
-            (self.name, self._rename),
-            (self.play, self._play),
-        ):
+        for control, handler in ((self.chooser, self._choose), (self.play, self._play)):
             control.observe(self.status.reporting(lambda c, h=handler: h(c.new)), "value")
         self.box = self._arrange()
         self.show(self.start)
@@ -118,8 +111,27 @@ class Panel:
         self.latent, self.rest = latent, None
         self.sliders.label(latent, chosen=True)
         self.sliders.reveal(latent)
-        self.name.value = self.subject.names.get(latent, "")
+        self.name.children = [self._name_field(latent)]
         self._draw_strip()
+
+    def _name_field(self, latent: int) -> ui.Text:
+        """Each latent has its own, since a name may arrive after the click that chose another."""
+        if latent not in self.name_fields:
+            self.name_fields[latent] = field = ui.Text(
+                self.subject.names.get(latent, ""),
+                placeholder="Name it, and press Enter",
+                continuous_update=False,
+                layout={"width": "100%"},
+            )
+            rename = self.status.reporting(lambda change: self._rename(latent, change.new))
+            field.observe(rename, "value")
+        return self.name_fields[latent]
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The ends of the chosen latent's sweep."""
+        low, high = self.subject.span[self.latent].tolist()
+        return low, high
 
     def _images(self, values: Tensor | None = None) -> Tensor:
         """The image where the sliders stand, or one for each value of the chosen slider."""
@@ -138,27 +150,31 @@ class Panel:
         ]
         swept = others, self.sliders.category.value, self.start.tolist()
         if swept != self.swept:
-            images = self._images(torch.linspace(-REACH, REACH, STRIP))
+            images = self._images(torch.linspace(*self.span, STRIP))
             self.strip.value, self.swept = pictures.png(pictures.strip(images), fast=True), swept
 
     def _play(self, frame: int) -> None:
         """The sweep sets out from where the slider stands. ■ goes to frame 0, and so back there."""
         if self.rest is None:
             self.rest = self.sliders.each[self.latent].value
-        phase = math.asin(max(-1, min(1, self.rest / REACH))) + 2 * math.pi * frame / FRAMES
-        self.sliders.place({self.latent: REACH * math.sin(phase) if frame else self.rest})
+        low, high = self.span
+        middle, reach = (low + high) / 2, (high - low) / 2 or 1
+        start = math.asin(max(-1, min(1, (self.rest - middle) / reach)))
+        value = middle + reach * math.sin(start + 2 * math.pi * frame / FRAMES)
+        self.sliders.place({self.latent: value if frame else self.rest})
         self._draw_picture()
 
-    def _rename(self, name: str) -> None:
+    def _rename(self, latent: int, name: str) -> None:
         subject = self.subject
-        if one_line(name) == subject.names.get(self.latent, ""):
+        if one_line(name) == subject.names.get(latent, ""):
             return
         try:
-            subject.rename(self.latent, one_line(name))
+            subject.rename(latent, one_line(name))
         except VpnbError as error:
             raise InputError(f"The name is not saved. {error}") from error
         finally:
-            self._choose(self.latent)
+            self.name_fields[latent].value = subject.names.get(latent, "")
+            self.sliders.label(latent, chosen=latent == self.latent)
         if subject.keeper:
             self.status.say("The name is saved with the run.")
         else:
@@ -167,14 +183,14 @@ class Panel:
             )
 
     def _png(self) -> None:
-        strip = pictures.strip(self._images(torch.linspace(-REACH, REACH, STRIP)))
+        strip = pictures.strip(self._images(torch.linspace(*self.span, STRIP)))
         sheet = Image.new("RGB", (strip.width, SIDE + 4 + strip.height), "white")
         sheet.paste(pictures.tile(self._images()[0], SIDE), ((strip.width - SIDE) // 2, 0))
         sheet.paste(strip, (0, SIDE + 4))
         self._export("png", pictures.png(self._captioned(sheet)))
 
     def _gif(self) -> None:
-        images = self._images(torch.linspace(-REACH, REACH, FRAMES // 2))
+        images = self._images(torch.linspace(*self.span, FRAMES // 2))
         frames = [self._captioned(pictures.tile(image, SIDE)) for image in images]
         self._export("gif", pictures.gif(frames + frames[-2:0:-1]))
 
@@ -182,7 +198,7 @@ class Panel:
         what = f"{self.subject.kind.capitalize()} {self.latent}"
         if name := self.subject.names.get(self.latent):
             what += f" ({name})"
-        caption = f"{what}, from −{REACH:g} to {REACH:g}. {self.subject.caption}"
+        caption = f"{what}, {from_to(*self.span)}. {self.subject.caption}"
         return pictures.with_caption(picture, caption)
 
     def _export(self, kind: str, content: bytes) -> None:

@@ -13,7 +13,7 @@ from vpnb.explorer.parts import QUIET, small, text
 from vpnb.explorer.subject import Subject
 from vpnb.words import counted
 
-STEP = 0.05
+STEPS = 80  # of a slider, from one end of its latent's sweep to the other
 CUT = "flex:1;overflow:hidden;text-overflow:ellipsis;text-align:left"  # a long name, not its figure
 PAGE, ROW, LABEL = 20, 18, 128  # sliders; and pixels
 
@@ -31,8 +31,12 @@ class Sliders:
             "style": ui.SliderStyle(description_width=f"{LABEL}px"),
             "description_allow_html": True,
         }
-        reach = {"min": -subject.reach, "max": subject.reach, "step": STEP}
-        self.each = [ui.FloatSlider(0, **reach, **shared) for _ in range(subject.count)]
+        self.each = []
+        for (low, high), length in zip(subject.limits.tolist(), subject.span.diff(), strict=True):
+            step = float(f"{float(length) / STEPS:.3g}") or 1.0
+            readout = f".{max(0, -math.floor(math.log10(step)))}f"
+            options = {"step": step, "readout_format": readout, **_limits(low, high, step)}
+            self.each.append(ui.FloatSlider((low + high) / 2, **options, **shared))
         self.category = ui.ToggleButtons(
             options=range(max(1, subject.categories)), style={"button_width": "36px"}
         )
@@ -64,12 +68,13 @@ class Sliders:
         """Move sliders without that counting as the user's doing."""
         self.setting = True
         for latent, value in positions.items():
-            slider, reach = self.each[latent], max(self.subject.reach, math.ceil(abs(value)))
+            slider, (low, high) = self.each[latent], self.subject.limits[latent].tolist()
+            limits = _limits(min(low, value), max(high, value), slider.step)
             if slider.value != value:
                 # While it updates continuously, the browser would answer with the nearest step.
                 with slider.hold_sync(), slider.hold_trait_notifications():
                     slider.continuous_update = False
-                    slider.min, slider.max, slider.value = -reach, reach, value
+                    slider.min, slider.max, slider.value = limits["min"], limits["max"], value
                 slider.continuous_update = True
         if category is not None:
             self.category.value = category
@@ -81,7 +86,7 @@ class Sliders:
     def label(self, latent: int, chosen: bool = False) -> None:
         subject = self.subject
         name, accuracy = subject.names.get(latent), subject.accuracy.get(latent)
-        state = "dead" if latent in subject.dead else "faint" if latent in subject.faint else ""
+        state = "unused" if latent in subject.idle else ""
         words = (
             f"<span style='{QUIET}'>{latent}</span>&ensp;{text(name)}"
             if name
@@ -97,14 +102,15 @@ class Sliders:
 
     def _changed(self, latent: int | None, change: Any) -> None:
         # A slider that is first shown between two steps takes the nearest, which is not a move.
-        echo = math.isclose(change.new, STEP * round(change.old / STEP), abs_tol=1e-9)
+        step = getattr(change.owner, "step", 1)
+        echo = math.isclose(change.new / step, round(change.old / step), abs_tol=1e-6)
         if not (self.setting or echo):
             self.moved(latent)
 
     def _pages(self) -> dict[str, list[int]]:
         subject, pages = self.subject, dict[str, list[int]]()
         live = [d for d in range(subject.count) if d not in subject.idle]
-        idle = f"dead, faint or unused {subject.kind}"
+        idle = f"unused {subject.kind}"
         for latents, noun in ((live, subject.kind), (sorted(subject.idle), idle)):
             for start in range(0, len(latents), PAGE):
                 page = latents[start : start + PAGE]
@@ -122,6 +128,12 @@ class Sliders:
             if own := [self.each[d] for d in latents if d in level]:
                 children += [_heading(title, "" if children else note), *own]
         return ui.VBox(children, layout={"overflow": "visible", "width": "100%"})
+
+
+def _limits(low: float, high: float, step: float) -> dict[str, float]:
+    """A slider's `min` and `max`: the nearest whole steps that hold these values."""
+    least, most = math.floor(low / step + 1e-3), math.ceil(high / step - 1e-3)
+    return {"min": float(f"{least * step:.9g}"), "max": float(f"{most * step:.9g}")}
 
 
 def _heading(title: str, note: str = "") -> ui.HTML:

@@ -1,7 +1,6 @@
 """What the explorer needs to know of a run, or of anyone's generator."""
 
 import io
-import math
 import os
 from collections.abc import Callable
 from dataclasses import asdict, is_dataclass
@@ -17,19 +16,19 @@ from vpnb.data.dataset import Dataset
 from vpnb.data.decode import read_picture, square
 from vpnb.data.photos import cropped
 from vpnb.errors import InputError
-from vpnb.metrics.effects import is_live, overlaps, strengths
 from vpnb.metrics.generator import Generator
+from vpnb.metrics.prior import REACH
 from vpnb.plots.traversals import named, own_names
 from vpnb.randomness import seeded
 from vpnb.runs.run import Run
 from vpnb.state import computation
 
-PROBED = 64  # without a score, so many latents at most are searched for dead and faint ones
-USUAL_REACH = 3.0
+PROBED = 64  # without a score, so many latents at most are tried for whether they are live
+DEVIATIONS = 3  # of the prior, that a slider reaches on either side
 
 
 class Subject:
-    """Sliders hold a code's own values; along directions, they hold steps from a starting code."""
+    """Sliders hold a code's own latents; along directions, they hold steps from a starting code."""
 
     def __init__(self, generator: Generator, names: Any, score: Any, encoder: Any) -> None:
         self.generator, self.encoder, self.count = generator, encoder, generator.sampling.ways
@@ -37,33 +36,24 @@ class Subject:
         self.title, self.caption = (run.path.name, run.caption) if run else ("generator", "")
         self.names = own_names(generator) | named(names, self.count)
         self.data: Callable[[], Dataset] | None = cache(run.load_data) if run else None
-        self.categories = run.categories if run else 0
+        self.categories = run.categories if run and generator.prior.category else 0
 
-        self.origin = generator.typical(1)[0]
-        self.along_axes = generator.sampling.directions is None and self.origin.ndim == 1
-        self.kind = "latent" if generator.sampling.directions is None else "direction"
-        self.reach = USUAL_REACH
-        if generator.sampling.prior is None:
-            self.origin = torch.zeros_like(self.origin)
-        elif self.along_axes:
-            self.reach = max(self.reach, math.ceil(generator.codes(64).abs().quantile(0.99)))
+        prior, self.along_axes = generator.prior, generator.sampling.directions is None
+        self.kind = "latent" if self.along_axes else "direction"
+        self.origin = prior.spread(prior.span.mean(1)[None])[0]
+        self.span = generator.sampling.span
+        self.limits = prior.ends(DEVIATIONS) if self.along_axes else self.span * DEVIATIONS / REACH
         self.keeper = run if self.along_axes else None  # where names are kept
         self.levels = self.keeper.interface.levels() if self.keeper else {}
-        if self.keeper and generator.sampling.prior is None:
-            self.reach = self.keeper.interface.reach
 
         vp = _fields(score, self.count) or (self.keeper.scores.get("vp", {}) if self.keeper else {})
         accuracies = vp.get("per_dimension", [])
         self.accuracy = dict(
             zip(vp.get("latents", range(len(accuracies))), accuracies, strict=True)
         )
-        self.dead, self.faint = {*vp.get("dead", [])}, {*vp.get("faint", [])}
-        if not vp and self.count <= PROBED:
-            rows = generator.sampling.rows(torch.arange(self.count))
-            effects = strengths(overlaps(generator, generator.codes(4), rows))
-            self.dead = {d for d in range(self.count) if not effects[d]}
-            self.faint = {d for d, live in enumerate(is_live(effects)) if not live}
-        self.idle = self.dead | self.faint | {*(self.keeper.unused if self.keeper else ())}
+        self.idle = {*vp.get("faint", [])}  # those that are not live
+        if "live" not in vp and self.count <= PROBED:
+            self.idle = {*range(self.count)} - {*generator.live()}
 
     @property
     def encodes(self) -> bool:
@@ -71,27 +61,23 @@ class Subject:
 
     def positions(self, code: Tensor) -> Tensor:
         """Where the sliders stand at a starting code."""
-        return code[: self.count] if self.along_axes else torch.zeros(self.count)
+        if self.along_axes:
+            return self.generator.prior.latents_of(code[None])[0]
+        return torch.zeros(self.count)
 
     @computation()
     def images(self, start: Tensor, positions: Tensor, category: int) -> Tensor:
         """The images in [0, 1] for sliders at `positions` (N, count)."""
-        codes = start.expand(len(positions), *start.shape).clone()
-        if self.along_axes:
-            codes[:, : self.count] = positions
-        else:
-            codes = self.generator.shifted(codes, positions)
+        sampling, steps = self.generator.sampling, positions - self.positions(start)
+        shifts = steps if sampling.directions is None else steps @ sampling.directions
+        codes = sampling.shifted(start[None], shifts)
         if self.categories:
             codes[:, -1] = category
         return self.generator(codes)
 
     @computation()
     def sample(self) -> Tensor:
-        key, generator = int.from_bytes(os.urandom(4)), self.generator
-        if generator.sampling.prior is not None or hasattr(generator.model, "sample_codes"):
-            return generator.draw(1, key)[0].float()
-        with seeded(key):
-            return torch.randn(self.origin.shape).clamp(-self.reach, self.reach)
+        return self.generator.codes(1, int.from_bytes(os.urandom(4)))[0]
 
     @computation()
     def encode(self, picture: Image.Image) -> Tensor:
@@ -103,7 +89,9 @@ class Subject:
             levels = square(picture, height)
         else:
             levels = np.asarray(ImageOps.fit(picture, (width, height))).transpose(2, 0, 1)
-        return self.generator.encode(torch.tensor(levels[None, :channels]) / 255, self.encoder)[0]
+        images = torch.tensor(levels[None, :channels]) / 255
+        with seeded(self.generator.seed):
+            return self.generator.encode(images, self.encoder)[0]
 
     def rename(self, latent: int, name: str) -> None:
         """If it cannot be saved with the run, the name stays as it was."""
@@ -121,7 +109,7 @@ def _fields(score: Any, count: int) -> dict[str, Any]:
         raise InputError(
             f"score must be what vpnb.vp_score returned, not a {type(score).__name__}."
         )
-    if max(fields["latents"]) >= count:
+    if max(fields["latents"], default=0) >= count:
         raise InputError(f"score is of more latents or directions than the {count} that are shown.")
     return fields
 

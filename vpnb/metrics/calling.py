@@ -141,7 +141,8 @@ class Caller:
         for way in self.ways:
             device, dtype, index = way
             try:
-                result = self.function(x.to(device, dtype, copy=True)[index])
+                own = x.to(device, dtype, copy=True, memory_format=torch.contiguous_format)
+                result = self.function(own[index])
             except (VpnbError, MemoryError, torch.OutOfMemoryError):
                 raise
             except Exception as error:
@@ -152,6 +153,17 @@ class Caller:
         device, dtype, index = self.ways[0]
         given = f"one {dtype} tensor {tuple(x[index].shape)} on {device}"
         raise refusal(self.function, self.what, given, self.remedy, failures[0]) from failures[0]
+
+
+def called(function: Any, what: str, form: str, *arguments: Any) -> Any:
+    """What a user's function returns. If it raises, the error shows the `form` to wrap it in."""
+    try:
+        return function(*arguments)
+    except VpnbError:
+        raise
+    except Exception as error:
+        given = ", ".join(str(tuple(a.shape) if isinstance(a, Tensor) else a) for a in arguments)
+        raise refusal(function, what, given, f"Wrap it, as in {form}.", error) from error
 
 
 def refusal(function: Any, what: str, given: str, remedy: str, error: Exception) -> InputError:

@@ -79,6 +79,8 @@ class Codes:
 
     def _encode(self, rows: Rows, width: int | None = None) -> NDArray[Any]:
         codes = as_tensor(self.call(self.data.images(rows)), "The encoder must return codes").cpu()
+        if codes.ndim > 2:  # the layers of (N, layers, K) share their latents, and maps do not
+            codes = codes.float().mean(1) if codes.ndim == 3 else codes.flatten(1)
         shape = tuple(codes.shape)
         if len(shape) != 2 or shape != (len(rows), width or shape[1]) or not shape[1]:
             raise InputError(f"The encoder must return codes ({len(rows)}, K), not {shape}.")

@@ -8,15 +8,16 @@ import torch
 from torch import Tensor
 
 from vpnb import progress
-from vpnb.data.dataset import resize
-from vpnb.metrics.generator import BATCH, Generator
-from vpnb.metrics.sampling import moved_along
+from vpnb.errors import InputError
+from vpnb.metrics.generator import BATCH, Generator, describe_noise
+from vpnb.metrics.visibility import reduced
 
-SIDE = 32
-STEP = 0.1  # of the prior's deviation; over more, curvature passes for a dead latent's effect
-LIVE = 0.05  # a latent is live if its effect is over this share of the largest
+# In deviations of the prior. A short step keeps curvature out, but rounded images need a long one:
+# their rounding errors are unrelated, and would pass for independent effects.
+STEP, ROUNDED_STEP = 0.1, 0.5
 LEAST = 1e-10  # a squared effect below this is rounding
 EACH, AT_MOST = 150, 30_000  # images to ask for: for each latent, and for as many as 512
+MOST_LATENTS = 2048  # M takes memory by the square of their number
 
 
 def allowance(latents: int) -> int:
@@ -24,26 +25,33 @@ def allowance(latents: int) -> int:
     return min(EACH * latents, AT_MOST * max(512, latents) // 512)
 
 
+def check_measurable(generator: Generator, latents: int) -> None:
+    if latents > MOST_LATENTS:
+        raise InputError(
+            f"Effects are compared among at most {MOST_LATENTS:,} latents, and there are "
+            f"{latents:,}. Choose some with latents=."
+        )
+    if generator.own_noise:
+        raise InputError(describe_noise(generator.own_noise))
+
+
 def overlaps(generator: Generator, codes: Tensor, rows: Tensor, central: bool = True) -> Tensor:
     """M (N, D, D) at each code, along the directions `rows` (D, K)."""
-    step = STEP * _deviation(generator)
-    signs = (1.0, -1.0) if central else (1.0,)
-    matrices = []
+    share = ROUNDED_STEP if generator.is_rounded else STEP
+    steps, matrices = share * generator.sampling.deviations(rows), []
     with progress.bar("Effects", len(codes), "code", delay=3, leave=False) as bar:
         # A batch holds different codes and one direction, so that each code keeps its noise.
         for index, batch in enumerate(codes.split(BATCH)):
 
-            def seen(row: Tensor, length: float, z: Tensor = batch, key: int = index) -> Tensor:
-                moved = moved_along(
-                    z, row.expand(len(z), *row.shape), torch.full((len(z),), length)
-                )
-                return _reduced(generator.images(moved, key))
+            def seen(shift: Tensor, z: Tensor = batch, key: int = index) -> Tensor:
+                moved = generator.sampling.shifted(z, shift[None])
+                return reduced(generator.images(moved, key)).flatten(1)
 
-            start = None if central else seen(rows[0], 0.0)
+            start = None if central else seen(0 * rows[0])
             columns = []
-            for row in rows:
-                behind = seen(row, -step) if start is None else start
-                columns.append((seen(row, step) - behind) / (len(signs) * step))
+            for row, step in zip(rows, steps, strict=True):
+                behind = seen(-step * row) if start is None else start
+                columns.append((seen(step * row) - behind) / (2 * step if central else step))
                 bar.update(len(batch) / len(rows))
             for jacobian in zip(*columns, strict=True):
                 transposed = torch.stack(jacobian).double()
@@ -54,16 +62,3 @@ def overlaps(generator: Generator, codes: Tensor, rows: Tensor, central: bool = 
 def strengths(matrices: Tensor) -> Tensor:
     """Each direction's effect (D,): the root mean square change of a pixel, for a step of one."""
     return matrices.diagonal(dim1=1, dim2=2).mean(0).sqrt()
-
-
-def is_live(effects: Tensor) -> Tensor:
-    return (effects > LIVE * effects.max()) & (effects.square() > LEAST)
-
-
-def _deviation(generator: Generator) -> float:
-    return float(generator.codes(256, 5).var(0).mean().sqrt()) or 1.0
-
-
-def _reduced(images: Tensor) -> Tensor:
-    scale = min(1, SIDE / min(images.shape[2:]))
-    return resize(images, tuple(round(scale * side) for side in images.shape[2:])).flatten(1)

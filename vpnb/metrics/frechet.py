@@ -22,7 +22,7 @@ from vpnb.memory import keeping_memory
 from vpnb.metrics.calling import Caller, as_tensor, evaluating, opened, owner
 from vpnb.metrics.features import choose_extractor, is_inception
 from vpnb.metrics.generator import BATCH, Generator, eight_bits
-from vpnb.metrics.sampling import Prior, Sampling
+from vpnb.metrics.prior import Sampler
 from vpnb.metrics.score import Score
 from vpnb.randomness import seeded
 from vpnb.state import computation
@@ -38,7 +38,7 @@ def frechet_distance(
     features: str | Callable[[Tensor], Any] = "dinov2",
     samples: int | None = None,
     latent_dim: int | None = None,
-    prior: Prior | None = None,
+    prior: Sampler | None = None,
     value_range: tuple[float, float] = (0, 1),
     seed: int = 0,
     device: str | torch.device = "auto",
@@ -57,8 +57,7 @@ def frechet_distance(
     if samples is None:
         samples = FID_SAMPLES if is_inception(features) else SAMPLES
     check_count("samples", samples, least=2)
-    prior = getattr(owner(generator), "sample_codes", None) if prior is None else prior
-    if prior is None:
+    if prior is None and not hasattr(owner(generator), "sample_codes"):
         raise InputError(
             "prior must be the one that the generator was trained with, such as "
             "prior=lambda n: torch.randn(n, 512). Samples of any other give a wrong distance."
@@ -69,19 +68,34 @@ def frechet_distance(
         )
     if warn := getattr(owner(generator), "warn_of_other_data", None):
         warn(data)
-    if latent_dim is None:  # the prior tells it, since a run's codes may end in a category
-        with evaluating(prior), seeded(0):
-            latent_dim = Sampling(prior=prior).latent_dim
     generate = Generator(generator, latent_dim, prior=prior, value_range=value_range, seed=seed)
     extractor = choose_extractor(features, pick_device(device))
     rows = np.random.default_rng(0).choice(len(data), samples, replace=False)
     batches = np.split(rows, range(BATCH, samples, BATCH))
-    size = generate(generate.codes(2)).shape[2:]
-    real = (resize(data.images(batch), size) for batch in batches)
+    made = _framed(generate(generate.codes(2)), data).shape[2:]
+    size = tuple(map(min, made, data.shape[1:]))
+    real = (data.images(batch) for batch in batches)
     fake = (generate.images(generate.codes(len(b), i, 1), i, 2) for i, b in enumerate(batches))
-    value = distance(*(_features(extractor.function, images, samples) for images in (fake, real)))
+    prepared = ((_prepared(images, data, size) for images in kind) for kind in (fake, real))
+    value = distance(*(_features(extractor.function, kind, samples) for kind in prepared))
     record = {"name": extractor.name, "samples": int(samples), "size": list(size)}
     return Score(extractor.metric, value, record | {"seed": int(seed), "data": str(data)})
+
+
+def _framed(images: Tensor, data: Dataset) -> Tensor:
+    """The square in the middle, if the data is square, as pictures are once they are read."""
+    if data.shape[1] != data.shape[2]:
+        return images
+    side = min(images.shape[2:])
+    top, left = ((length - side) // 2 for length in images.shape[2:])
+    return images[:, :, top : top + side, left : left + side]
+
+
+def _prepared(images: Tensor, data: Dataset, size: tuple[int, ...]) -> Tensor:
+    """Real and generated images alike: framed, reduced, in RGB on white, and rounded to 8 bits."""
+    if images.shape[1] in (2, 4):
+        images = torch.lerp(torch.ones(()), images[:, :-1], images[:, -1:])
+    return eight_bits(resize(_framed(images, data), size).expand(-1, 3, -1, -1)) / 255
 
 
 @keeping_memory()
@@ -90,9 +104,8 @@ def _features(extract: Callable[[Tensor], Any], batches: Iterable[Tensor], count
     call, found = Caller(extract, "feature function", remedy), []
     with progress.bar("Features", count, "image", delay=3) as bar:
         for images in batches:
-            images = eight_bits(images.expand(-1, 3, -1, -1) if images.shape[1] == 1 else images)
             with evaluating(extract), seeded(0):
-                own = as_tensor(call(images / 255), "features must return vectors")
+                own = as_tensor(call(images), "features must return vectors")
             if own.ndim < 2 or len(own) != len(images) or not own.isfinite().all():
                 raise InputError(
                     f"features must return finite vectors ({len(images)}, D); these are "

@@ -1,17 +1,25 @@
-"""Anyone's generator, with its prior, as every metric, figure and widget uses it."""
+"""The adapter: anyone's model, as every metric, figure and widget sees it.
+
+It goes from flat codes to images in [0, 1], perhaps back again, and has one prior.
+"""
 
 import math
 import warnings
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from vpnb import progress
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, check_seed
 from vpnb.metrics.calling import WRAP_ENCODER, Caller, as_tensor, evaluating, method, opened, owner
-from vpnb.metrics.sampling import Sampling, moved_along
+from vpnb.metrics.prior import Prior, Sampler, is_scalar
+from vpnb.metrics.sampling import Sampling, Walk, direction_matrix
+from vpnb.metrics.visibility import are_live, visible_square
 from vpnb.randomness import seeded
 
 BATCH = 32
@@ -25,34 +33,46 @@ WRAP = (
 
 
 class Generator:
-    """From codes to images in [0, 1] on the CPU. `options` are the fields of `Sampling`."""
+    """The arguments are `vp_score`'s. Codes and images go in and come out on the CPU.
+
+    The prior is `prior`, or else the model's own `sample_codes`, or else U(−2, 2).
+    """
 
     def __init__(
         self,
         model: Any,
         latent_dim: int | None = None,
         *,
+        prior: Sampler | None = None,
         value_range: tuple[float, float] = (0, 1),
         device: str | torch.device | None = "auto",
         seed: int = 0,
-        **options: Any,
+        directions: Any = None,
+        walk: Walk | None = None,
+        paths: int | None = None,
     ) -> None:
         check_seed(seed)
         self.model, self.seed = owner(model := opened(model, device)), seed
         self.low, self.high = bounds(value_range)
         self.device = None if device in (None, "auto") else pick_device(device or "auto")
-        function = method(model, "generate", "generator")
-        self.functions = function, options.get("prior"), options.get("walk")
-        if latent_dim is None:
+        self.function, remedy = method(model, "generate", "generator"), WRAP
+        directions = None if directions is None else direction_matrix(directions)
+
+        self.has_own_prior = prior is None and hasattr(self.model, "sample_codes")
+        sampler = self.model.sample_codes if self.has_own_prior else prior
+        if latent_dim is None and (sampler is None or is_scalar(sampler)):
             latent_dim = getattr(self.model, "latent_dim", None)
-        with evaluating(*self.functions), seeded(seed):
-            self.sampling = Sampling(latent_dim, **options)
-        remedy = WRAP
-        if latent_dim is None and self.sampling.prior is None:
-            remedy += (
-                " K was taken from the directions (D, K); if yours are columns, transpose them."
-            )
-        self.call = Caller(function, "generator", remedy, self.device, spatial=True)
+            if latent_dim is None and directions is not None:
+                latent_dim = directions.shape[1]
+                remedy += " K was taken from the directions (D, K); transpose any that are columns."
+        category = self.has_own_prior and bool(getattr(self.model, "discrete_columns", None))
+        self.sampling = Sampling(Prior(sampler, latent_dim, category), directions, walk, paths)
+        spatial = len(self.prior.shape) == 1
+        self.call = Caller(self.function, "generator", remedy, self.device, spatial)
+
+    @property
+    def prior(self) -> Prior:
+        return self.sampling.prior
 
     @property
     def caption(self) -> str:
@@ -64,38 +84,46 @@ class Generator:
 
     def record(self) -> dict[str, Any]:
         """What a score was measured on."""
+        given = "the model's" if self.has_own_prior else "the user's"
         return {
             "source": self.caption,
-            **self.sampling.record(),
+            "prior": "U(-2, 2)" if self.prior.sampler is None else given,
+            "along": self.sampling.along,
             "value_range": [self.low, self.high],
         }
 
+    def take_authors_prior(self) -> None:
+        """Draw from U(−2, 2) in place of a model's own prior of that scale, such as N(0, 1)."""
+        if self.has_own_prior and len(self.prior.shape) == 1 and self.prior.is_standard:
+            self.sampling.prior = Prior(None, self.prior.latent_dim)
+
     def codes(self, count: int, *keys: int) -> Tensor:
         """Draws from the prior, which the seed and the keys decide."""
-        with evaluating(*self.functions), seeded(self.seed, *keys):
-            return self.sampling.codes(count).cpu()
+        with seeded(self.seed, *keys):
+            return self.prior.draw(count)
 
-    def draw(self, count: int, *keys: int) -> Tensor:
-        """The same, but from the model's own prior if it has one and no other was given."""
-        if self.sampling.prior is not None or not hasattr(self.model, "sample_codes"):
-            return self.codes(count, *keys)
-        with evaluating(self.model), seeded(self.seed, *keys):
-            return as_tensor(self.model.sample_codes(count), "sample_codes must give codes").cpu()
+    def pairs(self, which: Tensor, *keys: int) -> tuple[Tensor, Tensor]:
+        """A pair of codes for each of these latents, directions or paths."""
+        with seeded(self.seed, *keys):
+            return self.sampling.pairs(which, self.device)
 
     def typical(self, count: int) -> Tensor:
         """The first draws, pulled towards the prior's middle, where a generator is at its best."""
-        codes, width = self.draw(count).to(torch.float32, copy=True), self.sampling.latent_dim
-        middle = 0 if self.sampling.prior is None else self.codes(1024, 7).mean(0)
-        codes[..., :width] = middle + MIDDLE * (codes[..., :width] - middle)  # not a run's category
-        return codes
+        codes, span = self.codes(count), self.prior.span
+        is_latent = self.prior.spread(torch.ones(1, len(span))).bool()
+        middle = self.prior.spread(span.mean(1)[None])
+        return middle.lerp(codes, MIDDLE).where(is_latent, codes)
 
-    def shifted(self, codes: Tensor, steps: Tensor) -> Tensor:
-        """Each code, moved by its steps (N, D) along all the directions or axes."""
-        rows, width = self.sampling.rows(torch.arange(self.sampling.ways)), self.sampling.latent_dim
-        moved = codes.clone()
-        shifts = torch.tensordot(steps, rows, dims=1)
-        moved[..., :width] = moved_along(codes[..., :width], shifts, torch.ones(len(codes)))
-        return moved
+    def live(self, ways: Iterable[int] | None = None) -> list[int]:
+        """Those of these latents, directions or paths that change the image visibly."""
+        chosen, squares = torch.tensor([*(range(self.sampling.ways) if ways is None else ways)]), []
+        with progress.bar("Live latents", len(chosen), "latent", delay=3, leave=False) as bar:
+            for way in chosen:
+                first, second = map(self.images, self.pairs(way.repeat(BATCH), 8))
+                squares.append(visible_square(255 * (first - second)).mean())
+                bar.update()
+        noise = visible_square(self._own_noise).mean()
+        return chosen[are_live(torch.stack(squares) - noise)].tolist()
 
     def encode(self, images: Tensor, encoder: Any = None) -> Tensor:
         """The codes of images in [0, 1]. The model's own `encode` gets them in its value range."""
@@ -104,34 +132,49 @@ class Generator:
                 raise InputError("To start from images, pass encoder=, or a model with `encode`.")
             encoder, images = self.model, self.low + (self.high - self.low) * images
         call = Caller(method(encoder, "encode", "encoder"), "encoder", WRAP_ENCODER, self.device)
-        with evaluating(call.function), seeded(self.seed):
-            codes = as_tensor(call(images), "The encoder must return codes").cpu().float()
-        codes = codes.flatten(1) if codes.ndim == 4 else codes
-        if codes.shape != (wanted := (len(images), *self.draw(2).shape[1:])):
-            raise InputError(f"The encoder must return codes {wanted}, not {tuple(codes.shape)}.")
-        return codes
+        with evaluating(call.function):
+            codes = as_tensor(call(images), "The encoder must return codes")
+        if codes.shape[:1] != images.shape[:1]:
+            raise InputError(f"The encoder gave codes {(*codes.shape,)} for {len(images)} images.")
+        return self.prior.flat(codes, "The encoder must return codes")
 
     def images(self, codes: Tensor, *keys: int) -> Tensor:
         """The images of one batch. The same keys give the generator the same noise."""
-        with evaluating(*self.functions), seeded(self.seed, *keys):
-            return scaled(self.call(codes), len(codes), self.low, self.high)
+        return scaled(self._output(codes, *keys), len(codes), self.low, self.high)
 
     def __call__(self, codes: Tensor) -> Tensor:
         return torch.cat([self.images(batch) for batch in codes.split(BATCH)])
 
-    def own_noise(self, codes: Tensor) -> float:
+    @cached_property
+    def own_noise(self) -> float:
         """The grey levels by which one code's images differ although all seeds are the same."""
-        first, second = (self.images(codes) for _ in range(2))
-        noise = 255 * float((first - second).square().mean().sqrt())
-        if noise <= NOISE:
-            return 0.0
-        warnings.warn(
-            f"The generator gives two images for one code, {noise:.1f} grey levels apart: it has a "
-            "random source of its own, which vpnb cannot seed. That noise lowers the score. Freeze "
-            "it, or draw it from the global generator of torch, NumPy or Python.",
-            stacklevel=1,
-        )
-        return noise
+        noise = float(self._own_noise.square().mean().sqrt())
+        return round(noise, 2) if noise > NOISE else 0.0
+
+    @cached_property
+    def is_rounded(self) -> bool:
+        """Whether its images have only about eight bits: as bytes, whole levels or half floats."""
+        output = self._output(self.codes(BATCH))
+        levels = 255 * scaled(output, BATCH, self.low, self.high)
+        return output.element_size() <= 2 or bool((levels - levels.round()).abs().max() < 1e-3)
+
+    @cached_property
+    def _own_noise(self) -> Tensor:
+        codes = self.codes(BATCH)
+        return 255 * (self.images(codes) - self.images(codes))
+
+    def _output(self, codes: Tensor, *keys: int) -> Tensor:
+        with evaluating(self.function), seeded(self.seed, *keys):
+            output = self.call(codes.unflatten(1, self.prior.shape))
+        return as_tensor(output, "The generator must return images")
+
+
+def describe_noise(noise: float) -> str:
+    return (
+        f"The generator gives two images for one code, {noise:.1f} grey levels apart: it has a "
+        "random source of its own, which vpnb cannot seed. Freeze that noise, or draw it from the "
+        "global generator of torch, NumPy or Python."
+    )
 
 
 def bounds(value_range: Any) -> tuple[float, float]:
@@ -149,9 +192,9 @@ def eight_bits(images: Tensor) -> Tensor:
     return (255 * images).round_().to(torch.uint8)
 
 
-def scaled(output: Any, count: int, low: float, high: float) -> Tensor:
+def scaled(output: Tensor, count: int, low: float, high: float) -> Tensor:
     """What a generator returned, as images in [0, 1] on the CPU."""
-    images = as_tensor(output, "The generator must return images").cpu().float()
+    images = output.cpu().float()
     shape = tuple(images.shape)
     if images.ndim != 4 or shape[0] != count or shape[1] > 4 or not images.numel():
         remedy = ""

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from vpnb.errors import subset
-from vpnb.metrics.effects import LEAST, allowance, is_live, overlaps, strengths
-from vpnb.metrics.generator import BATCH, Generator
-from vpnb.metrics.sampling import Prior
+from vpnb.metrics.effects import LEAST, allowance, check_measurable, overlaps, strengths
+from vpnb.metrics.generator import Generator
+from vpnb.metrics.prior import Sampler
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 
@@ -39,7 +39,7 @@ def independence(
     generator: Any,
     latent_dim: int | None = None,
     *,
-    prior: Prior | None = None,
+    prior: Sampler | None = None,
     value_range: tuple[float, float] = (0, 1),
     device: str | torch.device = "auto",
     seed: int = 0,
@@ -47,27 +47,27 @@ def independence(
     directions: Any = None,
 ) -> IndependenceScore:
     """From 0, if other latents can do all that each does, to 1. The arguments are `vp_score`'s."""
-    options = {"value_range": value_range, "prior": prior, "directions": directions}
+    options: Any = {"value_range": value_range, "prior": prior, "directions": directions}
     generate = Generator(generator, latent_dim, device=device, seed=seed, **options)
     chosen = subset("latents", latents, generate.sampling.ways)
+    check_measurable(generate, len(chosen))
     codes = generate.codes(min(CODES, allowance(len(chosen)) // (2 * len(chosen)) - 1))
-    noise = generate.own_noise(codes[: min(BATCH, len(chosen))])
     matrices = overlaps(generate, codes, generate.sampling.rows(torch.tensor(chosen)))
-    shares = own_shares(matrices)
-    record = {"name": "finite differences", "codes": len(codes), "seed": int(seed)}
+    live = generate.live(chosen)
+    shares = own_shares(matrices, [chosen.index(latent) for latent in live])
+    record = {"name": "differences among live latents", "codes": len(codes), "seed": int(seed)}
     return IndependenceScore(
         metric="Independence",
         value=mean_share(shares),
-        protocol=record | generate.record() | ({"own_noise": round(noise, 2)} if noise else {}),
+        protocol=record | generate.record(),
         latents=chosen,
         per_dimension=[None if share.isnan() else float(share) for share in shares],
         effects=(255 * strengths(matrices)).tolist(),
     )
 
 
-def own_shares(matrices: Tensor) -> Tensor:
-    """Each latent's independence (D,), from M (N, D, D). It is NaN for one that is not live."""
-    live = is_live(strengths(matrices))
+def own_shares(matrices: Tensor, live: list[int] | slice = slice(None)) -> Tensor:
+    """Each latent's independence (D,) among the `live` ones, from M (N, D, D); NaN for others."""
     own = matrices[:, live][:, :, live]
     squares = own.diagonal(dim1=1, dim2=2)
     acts = squares > LEAST  # a latent may do nothing at some codes, which then do not count for it
@@ -75,10 +75,11 @@ def own_shares(matrices: Tensor) -> Tensor:
     cosines = own * scale[:, :, None] * scale[:, None]
     cosines.diagonal(dim1=1, dim2=2).fill_(1 + RIDGE)
     sines = (1 / torch.linalg.inv(cosines).diagonal(dim1=1, dim2=2) - RIDGE).clamp(0, 1)
-    shares = torch.full(live.shape, torch.nan, dtype=matrices.dtype)
+    shares = torch.full(matrices.shape[2:], torch.nan, dtype=matrices.dtype)
     shares[live] = (sines * acts).sum(0) / acts.sum(0)
     return shares
 
 
 def mean_share(shares: Tensor) -> float:
-    return float(shares.nanmean().nan_to_num())
+    """The mean over the live latents. A lone one has none to be independent of, and scores 0."""
+    return float(shares.nanmean()) if shares.isfinite().sum() > 1 else 0.0

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
 from vpnb.metrics.codes import Codes
 from vpnb.metrics.groups import Groups
-from vpnb.metrics.table import METRICS, check_installed
+from vpnb.metrics.table import ETAS, METRICS, check_installed
 
 
 def check_measurable(name: str, data: Dataset | None, encodes: bool) -> None:
@@ -33,6 +34,7 @@ def measure(
     encoder: Any,
     data: Dataset | None,
     budget: str,
+    resume: Path | None = None,
     **generator_options: Any,
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each metric's name and score, as scores.json holds it. All share one set of codes."""
@@ -40,6 +42,8 @@ def measure(
     for name in names:
         metric = METRICS[name]
         options = dict(metric.options.get(budget, {}))
+        if name in (*ETAS, "vp_paper"):  # which may take an hour
+            options["resume"] = resume
         if "generator" in metric.needs:
             options |= generator_options
         elif codes is None and data is not None:

@@ -27,7 +27,6 @@ from vpnb.words import listing
 
 LABELS, UNFINISHED = "labels.npy", ".unfinished"
 NAME = re.compile(r"pair_(\d+)\.(jpe?g|png)", re.IGNORECASE)
-JPEG_MARGIN = 3  # compressing a second time loses less than the first did
 
 
 def is_pair_folder(source: object) -> bool:
@@ -132,7 +131,7 @@ def _batches(files: list[Path], workers: int) -> Iterator[Batch]:
 
 
 def _read(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    """A pair (2, 3, H, W), and the squared difference (H, W) that its compression accounts for."""
+    """A pair (2, 3, H, W), and the difference (3, H, W) that its compression accounts for."""
     try:
         with Image.open(path) as picture:
             pixels = np.array(on_white(picture))
@@ -141,10 +140,10 @@ def _read(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     if pixels.shape[1] % 2:
         raise InputError(f"{path} is {pixels.shape[1]} pixels wide, so it is not two equal images.")
     pair = np.stack(np.hsplit(pixels, 2))
-    artefacts = np.zeros(pair.shape[1:3], np.float32)
+    artefacts = np.zeros(pair.shape[1:], np.float32)
     if isinstance(picture, JpegImageFile):
-        artefacts += JPEG_MARGIN * _artefacts(pair[0], picture)
-    return pair.transpose(0, 3, 1, 2), artefacts
+        artefacts = _artefacts(pair[0], picture)
+    return pair.transpose(0, 3, 1, 2), artefacts.transpose(2, 0, 1)
 
 
 def _artefacts(image: NDArray[np.uint8], original: JpegImageFile) -> NDArray[np.float32]:
@@ -152,4 +151,4 @@ def _artefacts(image: NDArray[np.uint8], original: JpegImageFile) -> NDArray[np.
     buffer, twice = io.BytesIO(), Image.fromarray(np.hstack([image, image])).convert(original.mode)
     twice.save(buffer, "jpeg", qtables=original.quantization, subsampling=get_sampling(original))
     left, right = np.hsplit(np.array(on_white(Image.open(buffer)), np.float32), 2)
-    return np.square(left - right).mean(2)
+    return left - right

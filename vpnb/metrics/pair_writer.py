@@ -13,11 +13,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vpnb import progress
-from vpnb.errors import InputError, check_count, choose
+from vpnb.errors import InputError, check_count, choose, subset
 from vpnb.files import LOCK, atomic, sole_writer, writing
+from vpnb.metrics.generator import Generator
 from vpnb.metrics.pair_folder import LABELS, NAME, UNFINISHED
 from vpnb.metrics.pairs import generate_pairs
-from vpnb.metrics.sampling import Prior, Walk
+from vpnb.metrics.prior import Sampler
+from vpnb.metrics.sampling import Walk
 from vpnb.state import computation
 
 JPEG_QUALITY = 75
@@ -34,13 +36,13 @@ def write_pairs(
     seed: int = 0,
     device: str | torch.device = "auto",
     value_range: tuple[float, float] = (0, 1),
-    prior: Prior | None = None,
+    prior: Sampler | None = None,
     latents: Iterable[int] | None = None,
     directions: Any = None,
     walk: Walk | None = None,
     paths: int | None = None,
 ) -> Path:
-    """Write the pairs that `vp_score` would score, with one-hot labels, and return the folder.
+    """Write the pairs of the authors' protocols, with one-hot labels, and return the folder.
 
     The `format` is `jpg`, which the authors' tool reads, or `png`, which loses nothing. The other
     keywords are `vp_score`'s.
@@ -48,19 +50,19 @@ def write_pairs(
     check_count("pairs", pairs)
     suffix = choose("format", str(format).lower().replace("jpeg", "jpg"), ("jpg", "png"))
     folder = Path(folder).expanduser()
-    made = generate_pairs(
+    generate = Generator(
         generator,
-        pairs,
-        seed=seed,
+        latent_dim,
+        prior=prior,
         value_range=value_range,
         device=device,
-        latent_dim=latent_dim,
-        prior=prior,
-        latents=latents,
+        seed=seed,
         directions=directions,
         walk=walk,
         paths=paths,
     )
+    generate.take_authors_prior()
+    made = generate_pairs(generate, pairs, subset("latents", latents, generate.sampling.ways))
     with _claimed(folder), progress.bar("Pairs", pairs, "pair", delay=3) as bar:
         for number, pair in enumerate(pair for batch in made.batches for pair in batch.images):
             with writing(path := folder / f"pair_{number:06d}.{suffix}"):

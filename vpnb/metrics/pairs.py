@@ -1,20 +1,20 @@
 """Labelled pairs of 8-bit images, and how a generator makes them."""
 
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from vpnb.errors import InputError, subset
-from vpnb.metrics.calling import evaluating
-from vpnb.metrics.generator import BATCH, Generator, eight_bits
+from vpnb.errors import InputError
+from vpnb.metrics.generator import BATCH, Generator, describe_noise, eight_bits
 from vpnb.randomness import seeded
 
 
 class Batch(NamedTuple):
     images: Tensor  # (N, 2, C, H, W), 8 bits
-    artefacts: Tensor | float = 0.0  # (N, H, W), the square of x₁ − x₂ that compression explains
+    artefacts: Tensor | None = None  # (N, C, H, W), the x₁ − x₂ that compression alone would give
 
 
 class Pairs(NamedTuple):
@@ -26,32 +26,26 @@ class Pairs(NamedTuple):
     record: dict[str, Any]  # where they are from
 
 
-def generate_pairs(
-    model: Any, count: int, *, latents: Iterable[int] | None = None, **options: Any
-) -> Pairs:
-    """`count` pairs, equally many for each latent. `options` are those of `Generator`."""
-    generator = Generator(model, **options)
-    sampling, seed = generator.sampling, generator.seed
-    varied = torch.tensor(subset("latents", latents, sampling.ways))
-    if count < len(varied):
-        raise InputError(f"{count} pairs are too few for {len(varied)} latents. Raise pairs.")
-    with seeded(seed):
-        labels = varied[torch.randperm(count) % len(varied)]
-
-    def codes(which: Tensor, index: int) -> tuple[Tensor, Tensor]:
-        with evaluating(*generator.functions), seeded(seed, index, 1):
-            return sampling.draw(which, generator.device)
+def generate_pairs(generator: Generator, count: int, latents: list[int]) -> Pairs:
+    """`count` pairs, equally many for each of these latents."""
+    if count < len(latents):
+        raise InputError(f"{count} pairs are too few for {len(latents)} latents. Raise pairs.")
+    with seeded(generator.seed):
+        labels = torch.tensor(latents)[torch.randperm(count) % len(latents)]
 
     def batches() -> Iterator[Batch]:
         shapes = set()
         for index, which in enumerate(labels.split(BATCH)):
+            codes = generator.pairs(which, index, 1)
             # Both images get the same noise, if there is any.
-            images = [eight_bits(generator.images(z, index, 2)) for z in codes(which, index)]
+            images = [eight_bits(generator.images(z, index, 2)) for z in codes]
             shapes |= {tuple(image.shape[1:]) for image in images}
             if len(shapes) > 1:
                 raise InputError(f"The generator's images must have one shape, not {shapes}.")
             yield Batch(torch.stack(images, dim=1))
 
-    noise = generator.own_noise(codes(labels[:BATCH], 0)[0])
-    record = generator.record() | ({"own_noise": round(noise, 2)} if noise else {})
-    return Pairs(labels, sampling.ways, batches(), record)
+    record = generator.record()
+    if noise := generator.own_noise:
+        warnings.warn(f"{describe_noise(noise)} It lowers the score.", stacklevel=1)
+        record["own_noise"] = noise
+    return Pairs(labels, generator.sampling.ways, batches(), record)

@@ -13,19 +13,19 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from vpnb.metrics.protocols import Protocol
 from vpnb.metrics.store import Store
+from vpnb.metrics.visibility import visible
 
 TEST_PIXELS = 2**16  # of a test batch at width 1, so that its activations stay in a CPU's cache
-CPU = torch.device("cpu")
 
 
-def make_probe(store: Store, protocol: Protocol, device: torch.device = CPU) -> nn.Sequential:
+def make_probe(store: Store, protocol: Protocol) -> nn.Sequential:
     """The authors' probe at width 1. Pooling before a ReLU equals pooling after, and costs less."""
 
     def block(before: int, after: int, kernel: int = 3, stride: int = 1) -> list[nn.Module]:
         conv = nn.Conv2d(before, after, kernel, stride, padding=kernel // 2, bias=False)
         return [conv, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
 
-    channels = view(store.read(torch.tensor([0])), protocol.view).shape[1]
+    channels, device = view(store.read(torch.tensor([0])), protocol).shape[1], store.places.device
     base = max(1, round(64 * protocol.width))
     probe = nn.Sequential(
         *block(channels, base, kernel=7, stride=2),
@@ -46,11 +46,14 @@ def layout(device: torch.device) -> torch.memory_format:
     return torch.channels_last if device.type in ("cpu", "cuda") else torch.contiguous_format
 
 
-def view(pairs: Tensor, kind: str) -> Tensor:
+def view(pairs: Tensor, protocol: Protocol) -> Tensor:
     """What the probe sees of pairs (N, 2, C, H, W): images in [−1, 1], and grey ones as RGB."""
-    x = pairs.float().div_(127.5).sub_(1)
-    x = x.expand(-1, -1, 3, -1, -1) if x.shape[2] == 1 else x
-    seen = x.flatten(1, 2) if kind == "stack" else x[:, 0] - x[:, 1]
+    levels = pairs.float().expand(-1, -1, 3, -1, -1) if pairs.shape[2] == 1 else pairs.float()
+    if protocol.visible:
+        seen = visible(levels[:, 0] - levels[:, 1]) / 127.5
+    else:
+        x = levels / 127.5 - 1
+        seen = x.flatten(1, 2) if protocol.view == "stack" else x[:, 0] - x[:, 1]
     return seen.contiguous(memory_format=layout(seen.device))
 
 
@@ -64,17 +67,17 @@ def fit(probe: nn.Module, store: Store, rows: Tensor, protocol: Protocol) -> Ite
     """Train the probe on these rows. After each step, yield whether an epoch ends with it."""
     device, left = next(probe.parameters()).device, steps(protocol)
     optimizer = torch.optim.Adam(probe.parameters(), protocol.lr, fused=True)
-    is_low = protocol.precision == "bfloat16"
+    is_low, classes = protocol.precision == "bfloat16", store.classes.to(device)
     while left:
-        shuffled = rows[torch.randperm(len(rows))]
+        shuffled = rows[torch.randperm(len(rows))].to(device)
         batches = list(islice(shuffled.split(protocol.batch_size), left))
         left -= len(batches)
         for index, batch in enumerate(batches, 1):
             if len(batch) == 1:  # batch norm refuses a single value, as a tiny image would give it
                 batch = batch.repeat(2)
             with torch.autocast(device.type, torch.bfloat16) if is_low else nullcontext():
-                logits = probe(view(store.read(batch).to(device), protocol.view))
-            F.cross_entropy(logits.float(), store.classes[batch].to(device)).backward()
+                logits = probe(view(store.read(batch), protocol))
+            F.cross_entropy(logits.float(), classes[batch]).backward()
             optimizer.step()
             optimizer.zero_grad()
             yield index == len(batches)
@@ -100,7 +103,7 @@ def guess(probes: Sequence[nn.Module], store: Store, rows: Tensor, protocol: Pro
     size = math.ceil(pixels / (math.prod(store.shape[2:]) * protocol.width))
     guesses = torch.empty(len(probes), len(rows), dtype=torch.int64, device=device)
     for batch, part in zip(rows.split(size), guesses.split(size, dim=1), strict=True):
-        x = view(store.read(batch).to(device), protocol.view).to(weight.dtype)
+        x = view(store.read(batch), protocol).to(weight.dtype)
         for probe, own in zip(probes, part, strict=True):
             own.copy_(probe(x).argmax(1))
     return guesses.cpu()

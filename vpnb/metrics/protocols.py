@@ -12,6 +12,8 @@ from vpnb.values import PRECISIONS
 VIEWS = ("difference", "stack")
 LIMITS = {"epochs": 100_000, "repeats": 1000, "max_steps": 10**12}
 WIDEST = 64
+DEFAULT = "visible"
+PAIRS_EACH = 50  # `visible` takes at least so many for each live latent, and so trains on five
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Protocol:
     width: float = 1.0  # of the authors' probe
     size: int | None = None  # larger images are reduced to this many pixels on their shorter side
     precision: str = "float32"  # of the probe; `auto` is settled when the device is known
+    visible: bool = False  # vary only the live latents, and show the probe only visible change
 
     def __post_init__(self) -> None:
         # Plain Python numbers, whatever came in, so that a result can be saved as JSON.
@@ -45,6 +48,13 @@ class Protocol:
             raise InputError(f"width is {self.width:g}, and the limit is {WIDEST}.")
         vars(self)["view"] = choose("view", self.view, VIEWS)
         vars(self)["precision"] = choose("precision", self.precision, PRECISIONS)
+        if not isinstance(self.visible, bool):
+            raise InputError(f"visible must be True or False, not {self.visible!r}.")
+        if self.visible and self.view == "stack":
+            raise InputError(
+                "The stack of two images shows the probe what nobody can see. Use it with the "
+                "protocol quick, paper, orojar or tool."
+            )
         if not 2 <= self.training_pairs <= self.pairs - 2:
             raise InputError(
                 f"eta = {self.eta:g} of {self.pairs:,} pairs must leave at least two to train on "
@@ -56,14 +66,16 @@ class Protocol:
         return round(self.eta * self.pairs)
 
 
+_QUICK = Protocol("quick", max_steps=2000, width=0.25, size=32)
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
-        Protocol("quick", max_steps=2000, width=0.25, size=32),
+        replace(_QUICK, name="visible", visible=True, pairs=1000, eta=0.1, epochs=100),
+        _QUICK,
         Protocol("paper"),
         Protocol("orojar", epochs=300, lr=5e-4),
         Protocol("tool", eta=0.5, epochs=60, repeats=1, view="stack"),
-        Protocol("smoke", pairs=200, eta=0.2, epochs=3, repeats=1, width=0.25, size=32),
+        Protocol("smoke", 200, eta=0.2, epochs=3, repeats=1, width=0.25, size=32, visible=True),
     )
 }
 FIELDS = [field.name for field in fields(Protocol)][1:]
@@ -73,6 +85,12 @@ def resolve(name: str, changes: dict[str, Any]) -> Protocol:
     """A named protocol with some fields changed."""
     check_names("field of a protocol", changes, FIELDS)
     return replace(PROTOCOLS[choose("protocol", name, PROTOCOLS)], **changes)
+
+
+def usual_pairs(name: str, live: int) -> int:
+    """The number of pairs that a protocol takes with so many live latents."""
+    protocol = resolve(name, {})
+    return max(protocol.pairs, PAIRS_EACH * live) if protocol.name == DEFAULT else protocol.pairs
 
 
 def at_each(etas: list[Any], name: str, changes: dict[str, Any]) -> list[Protocol]:
@@ -85,6 +103,7 @@ def at_each(etas: list[Any], name: str, changes: dict[str, Any]) -> list[Protoco
 def describe(record: dict[str, Any], but: Collection[str] = ()) -> str:
     """A recorded protocol's name, followed by whatever was changed in it."""
     usual = vars(PROTOCOLS[record["name"]])
+    usual = usual | {"pairs": usual_pairs(record["name"], record.get("varied", 0))}
     shown = [key for key in FIELDS if key in record and key not in but]
     changed = [f"{key} {record[key]}" for key in shown if record[key] != usual[key]]
     return record["name"] + (f" with {', '.join(changed)}" if changed else "")

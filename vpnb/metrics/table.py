@@ -31,6 +31,8 @@ class Metric:
     options: Mapping[str, Options] = field(default_factory=dict)  # for each budget that has any
     fraction: bool = True  # from 0 to 1, and higher is better; or else a distance
     package: str | None = None
+    revision: int = 1  # raise it when the method changes, and stored scores are measured again
+    variable: str | None = None  # of the environment, which the score depends on
     # Further fields of its score that get a column in the tables, and their titles.
     extras: Mapping[str, str] = field(default_factory=dict)
 
@@ -48,11 +50,19 @@ def _vp_at(eta: float) -> Metric:
         score = vpnb.vp_score(generator, eta=eta, **options)
         return replace(score, metric=f"{score.metric} at η = {eta}")
 
-    return Metric(f"VP, η = {eta}", measure, ("generator",), _VP)
+    smoke = _AUTHORS["smoke"] | {"pairs": max(200, round(4 / eta))}
+    return Metric(f"VP, η = {eta}", measure, ("generator",), _AUTHORS | {"smoke": smoke})
 
 
 def _vp_as_in_the_paper(generator: Any, **options: Any) -> Score:
     return replace(vpnb.vp_score(generator, **options), metric="VP score, paper protocol")
+
+
+def _factorvae_as_in_the_paper(encoder: Any, data: Any, **options: Any) -> Score:
+    """The authors score their VAEs by CascadeVAE's protocol, and their GANs by their own."""
+    protocol = "cascade_vae" if getattr(encoder.model, "has_posterior", False) else "vpgan"
+    score = vpnb.factorvae_score(encoder, data, protocol=protocol, **options)
+    return replace(score, metric="FactorVAE score, paper protocol")
 
 
 def _frechet(features: str) -> Callable[..., Score]:
@@ -68,22 +78,29 @@ def _samples(smoke: int, quick: int, medium: int, paper: int) -> dict[str, Optio
     return {budget: {"samples": count} for budget, count in counts.items()}
 
 
-_VP: dict[str, Options] = {"smoke": {"protocol": "smoke"}, "paper": {"protocol": "paper"}}
-_PAPER_VP: dict[str, Options] = _VP | {
+_AUTHORS: dict[str, Options] = {
+    "smoke": {"protocol": "smoke", "visible": False},
+    "quick": {"protocol": "quick"},
+    "medium": {"protocol": "quick"},
+    "paper": {"protocol": "paper"},
+}
+_PAPER_VP: dict[str, Options] = _AUTHORS | {
     "quick": {"protocol": "paper"},
     "medium": {"protocol": "paper", "precision": "auto"},
 }
 _LABELLED, _FIXED = ("encoder", "factors"), ("encoder", "fixed factors")
+_FEW_VOTES: dict[str, Options] = {"smoke": {"votes": 20}}
 
-ETAS = {"vp_0.1": 0.1, "vp_0.5": 0.5, "vp_0.9": 0.9}  # the VP score again, with more to train on
+ETAS = {f"vp_{eta}": eta for eta in (0.01, 0.1, 0.5, 0.9)}  # the VP score as the authors define it
 METRICS = {
-    "vp": Metric("VP score", _public("vp_score"), ("generator",), _VP),
-    "factorvae": Metric(
-        "FactorVAE score", _public("factorvae_score"), _FIXED, {"smoke": {"votes": 20}}
-    ),
+    "vp": Metric("VP score", _public("vp_score"), ("generator",), {"smoke": {"protocol": "smoke"}}),
+    "factorvae": Metric("FactorVAE score", _public("factorvae_score"), _FIXED, _FEW_VOTES),
     "mig": Metric("MIG", _public("mig"), _LABELLED, {"smoke": {"points": 300}}),
     **{name: _vp_at(eta) for name, eta in ETAS.items()},
     "vp_paper": Metric("VP, paper protocol", _vp_as_in_the_paper, ("generator",), _PAPER_VP),
+    "factorvae_paper": Metric(
+        "FactorVAE, paper protocol", _factorvae_as_in_the_paper, _FIXED, _FEW_VOTES
+    ),
     "dci": Metric("DCI", _public("dci"), _LABELLED, {"smoke": {"points": 100}}),
     "betavae": Metric("β-VAE score", _public("betavae_score"), _FIXED, {"smoke": {"points": 20}}),
     "sap": Metric("SAP", _public("sap"), _LABELLED, {"smoke": {"points": 100}}),
@@ -94,7 +111,7 @@ METRICS = {
         {"smoke": {"points": 200}},
         extras={"explicitness": "InfoE", "compactness": "InfoC"},
     ),
-    "independence": Metric("Independence", _public("independence"), ("generator",)),
+    "independence": Metric("Independence", _public("independence"), ("generator",), revision=2),
     "fd_dinov2": Metric(
         "FD-DINOv2",
         _frechet("dinov2"),
@@ -102,6 +119,7 @@ METRICS = {
         _samples(8, 500, 500, 5000),
         fraction=False,
         package="transformers",
+        variable="VPNB_DINOV2",
     ),
     "fid": Metric(
         "FID",
@@ -110,6 +128,7 @@ METRICS = {
         _samples(8, 50_000, 50_000, 50_000),
         fraction=False,
         package="torch_fidelity",
+        variable="VPNB_INCEPTION",
     ),
 }
 USUAL = ("vp", "factorvae", "mig")
@@ -118,6 +137,17 @@ USUAL = ("vp", "factorvae", "mig")
 def usual_metrics(supervised: bool) -> list[str]:
     """The defaults, with or without those that need an encoder and known factors."""
     return [name for name in USUAL if supervised or not METRICS[name].is_supervised]
+
+
+def live_latents(score: Mapping[str, Any]) -> int | None:
+    """How many latents a stored score found live, if it is of a metric that needs no labels."""
+    if "live" in score:
+        return len(score["live"])
+    if "confusion" in score:  # format 1 lists the others, and its earliest scores do not say
+        return len(score["confusion"]) - len(score["faint"]) if "faint" in score else None
+    if "per_dimension" in score:
+        return sum(share is not None for share in score["per_dimension"])
+    return None
 
 
 def check_installed(package: str) -> None:

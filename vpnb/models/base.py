@@ -24,7 +24,6 @@ class Model(nn.Module, ABC):
     latent_dim: int  # the continuous latents
     image_shape: Shape
     categories = 0  # the values of a discrete code, which is the codes' last column
-    reach = 3.0  # how far from zero the prior goes
     has_posterior = False
 
     @property

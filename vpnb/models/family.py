@@ -78,6 +78,10 @@ class Family(ABC):
     def checks(self) -> dict[str, Check]:
         return checks_of(self.Settings)
 
+    def typed(self, settings: Values) -> Any:
+        """The settings as one object, which checks them against each other."""
+        return self.Settings(**settings)
+
     @abstractmethod
     def recipe(self, model: str, dataset: str, budget: str) -> Values:
         """Every setting that the model has, at the budget's value."""
@@ -94,8 +98,9 @@ class Family(ABC):
         """What config.json must hold of the family, beside the settings."""
         return {}
 
-    def check_record(self, record: Values) -> None:  # noqa: B027
-        """Refuse to go on with a run whose model is no longer the same."""
+    def code(self) -> str:
+        """The fingerprint of a user's code."""
+        return ""
 
     def rehearse(self, settings: Any, image_shape: Shape) -> None:  # noqa: B027
         """Try the model once, so that its faults are named before anything is spent."""

@@ -59,7 +59,7 @@ def gather_evidence(model: Any, data: Dataset) -> Evidence:
     """From a fixed sample of the data. A model without an encoder has only its own images."""
     if not getattr(model, "encodes", True):
         generator = Generator(model)
-        batches = (codes := generator.draw(POINTS)).split(BATCH)
+        batches = (codes := generator.codes(POINTS)).split(BATCH)
         pixels = {} if data.factor_sizes else _joined([statistics(generator(z)) for z in batches])
         return Evidence.of(codes, {}, pixels, f"{POINTS:,} generated images")
     rows = np.sort(np.random.default_rng(0).permutation(data.labelled_rows())[:POINTS])

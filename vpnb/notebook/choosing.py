@@ -2,17 +2,18 @@
 
 import re
 import shlex
+from contextlib import suppress
+from glob import escape
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from vpnb import progress, values
 from vpnb.errors import InputError, choose
-from vpnb.places import brief, locate, runs_folder
+from vpnb.places import locate, runs_folder
 from vpnb.runs.config import Config, parameter_checks
-from vpnb.runs.folder import RunFolder
 from vpnb.runs.run import Run, load_run
-from vpnb.runs.train import fit, open_data
+from vpnb.runs.train import fit, open_data, trained
 
 SLOTS = {"infogan": "infogan", "vpgan_flat": "vpgan_flat", "vpgan": "vpgan", "chairs": "vpgan"}
 NAMING = ("dataset", "budget", "seed")
@@ -49,8 +50,8 @@ def find_runs(given: SimpleNamespace) -> dict[str, Run]:
     for name in SLOTS if given.dataset == "celeba" else [*SLOTS][:-1]:
         dataset = "3dchairs" if name == "chairs" else given.dataset
         config = Config(dataset=dataset, model=SLOTS[name], budget=given.budget, seed=given.seed)
-        if RunFolder(config.folder).finished:
-            runs[name] = load_run(config.folder)
+        if run_here := _finished(config):
+            runs[name] = run_here
         elif config.budget == "smoke" and name != "chairs":
             runs[name] = fit(config, open_data(config))
         else:
@@ -62,6 +63,14 @@ def find_runs(given: SimpleNamespace) -> dict[str, Run]:
     return runs
 
 
+def _finished(config: Config) -> Run | None:
+    """The run on today's data. That is not opened, or downloaded, if no run could be it."""
+    if any(runs_folder().glob(f"{escape(config.stem)}*")):
+        with suppress(InputError):
+            return trained(config, open_data(config))
+    return None
+
+
 def figures_folder(given: SimpleNamespace, run: Run) -> Path:
     usual = runs_folder() / "figures" if given.budget == "smoke" else locate("figures")
     return (given.out or usual) / run.data.name
@@ -70,4 +79,4 @@ def figures_folder(given: SimpleNamespace, run: Run) -> Path:
 def _how_to_train(config: Config) -> str:
     words = (f"-p {k} {shlex.quote(str(getattr(config, k)))}" for k in ("model", *NAMING))
     command = f"papermill notebooks/train.ipynb {' '.join(words)}"
-    return f"{brief(config.folder)} is not trained, so its figures are not drawn: {command}"
+    return f"{config.stem} is not trained, so its figures are not drawn: {command}"

@@ -42,7 +42,7 @@ OPTIONS = {
     "--start-timeout --start_timeout": 1,
     "--execution-timeout": 1,
 }
-OUR_ERRORS = ("InputError", "UnavailableError", "DamagedError", "TrainingError")
+OUR_ERRORS = ("InputError", "UnavailableError", "DamagedError", "TrainingError", "DivergedError")
 HELP = {"-h", "--help", "--help-notebook", "--version"}
 
 

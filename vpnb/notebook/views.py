@@ -12,12 +12,14 @@ import torch
 from IPython.display import DisplayHandle, Image, Markdown, display
 
 from vpnb.data.dataset import Dataset
+from vpnb.errors import subset
 from vpnb.files import write_bytes
 from vpnb.formats import Table
+from vpnb.metrics.generator import Generator
 from vpnb.metrics.pair_folder import is_pair_folder, read_pairs
 from vpnb.metrics.pairs import generate_pairs
-from vpnb.metrics.protocols import FIELDS, PROTOCOLS
-from vpnb.metrics.table import METRICS
+from vpnb.metrics.protocols import FIELDS
+from vpnb.metrics.table import METRICS, live_latents
 from vpnb.models.base import Log
 from vpnb.places import runs_folder
 from vpnb.plots.curves import curves
@@ -25,10 +27,11 @@ from vpnb.plots.pictures import png, with_caption
 from vpnb.plots.plate import Plate
 from vpnb.runs.config import Config
 from vpnb.runs.folder import SAMPLES
+from vpnb.runs.identity import folder_for, new_record
 from vpnb.state import computation
 
 LONGEST_WAIT = 30  # seconds between two drawings of the live curves
-BESIDE = ("held_out", "chance", "ceiling")  # the VP score
+BESIDE = ("held_out", "chance")  # the VP score
 SHOWN = 8  # latents whose pairs are shown
 
 
@@ -47,7 +50,10 @@ def score_table(scores: dict[str, Any], caption: str) -> Markdown:
         if "chance" in score:
             remarks = [f"± {100 * score['std']:.1f} over repeats"]
             remarks += [f"{k.replace('_', ' ')} {100 * score[k]:.1f}" for k in BESIDE if k in score]
-            remarks += [f"{k} latents: {len(score[k])}" for k in ("dead", "faint") if k in score]
+        if (live := live_latents(score)) is not None:
+            remarks.append(f"live latents: {live}")
+        if score.get("told_apart") is not None:
+            remarks.append(f"told apart: {score['told_apart']:.1f}")
         for key, title in metric.extras.items() if metric else ():
             remarks.append(f"{title} {100 * score[key]:.1f}")
         rows.append(
@@ -73,8 +79,10 @@ def example_pairs(generator: Any, **options: Any) -> Image:
     if is_pair_folder(generator):
         pairs = read_pairs(generator)
     else:
-        options = {k: v for k, v in options.items() if k not in ("protocol", *FIELDS)}
-        pairs = generate_pairs(generator, PROTOCOLS["quick"].pairs, **options)
+        others = ("protocol", "latents", *FIELDS)
+        generate = Generator(generator, **{k: v for k, v in options.items() if k not in others})
+        latents = subset("latents", options.get("latents"), generate.sampling.ways)[:SHOWN]
+        pairs = generate_pairs(generate, 3 * SHOWN, latents)
     images = torch.cat([batch.images[:, :, :3] for batch in islice(pairs.batches, 3)]) / 255
     labels = pairs.labels[: len(images)]
     triples = torch.cat([images, (1 + images[:, :1] - images[:, 1:]) / 2], dim=1)
@@ -104,8 +112,9 @@ class Gallery:
 class LiveCurves:
     """Curves and samples, redrawn in place: often at first, and then more and more rarely."""
 
-    def __init__(self, config: Config) -> None:
-        self.steps, self.samples = config.steps, config.folder / SAMPLES
+    def __init__(self, config: Config, data: Dataset) -> None:
+        folder = folder_for(config, new_record(config, data))
+        self.steps, self.samples = config.steps, folder / SAMPLES
         self.began = self.due = time.monotonic()
         self.outputs = DisplayHandle(), DisplayHandle()
         for output in self.outputs:

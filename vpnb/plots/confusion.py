@@ -18,6 +18,8 @@ def plot_confusion(score: Any) -> Image.Image:
     """The probe's guesses for each latent, as a picture to show in a notebook or to save."""
     if not hasattr(score, "confusion"):
         raise InputError(f"plot_confusion takes one VP score, not a {type(score).__name__}.")
+    if not score.values:  # nothing was told apart, which the sentence says
+        return with_caption(Image.new("RGB", (460, 1), "white"), f"{score.meaning} {score.caption}")
     shares, count = 100 * np.array(score.confusion), len(score.latents)
     side = float(np.clip(2 + 0.3 * count, 4, 7.5))
     figure = Figure(figsize=(side + 1.2, side), dpi=90, layout="constrained")

@@ -12,19 +12,18 @@ from typing import Any, NamedTuple
 import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
-from torch.nn import functional as F
 
 from vpnb.errors import InputError, check_count, subset
 from vpnb.files import write_bytes
 from vpnb.metrics.calling import as_tensor
-from vpnb.metrics.generator import MIDDLE, Generator
-from vpnb.metrics.sampling import Prior
+from vpnb.metrics.generator import MIDDLE, Generator, describe_noise
+from vpnb.metrics.prior import Sampler
 from vpnb.plots.pictures import INK, MARGIN, font, gif, shortened, tile, with_caption
 from vpnb.plots.plate import Plate
+from vpnb.randomness import seeded
 from vpnb.state import computation
 from vpnb.words import one_line
 
-REACH = 2.0  # a sweep goes from −REACH to REACH
 SHOWN = 32  # latents, unless they are chosen
 FRAMES, ACROSS, FRAME_TILE = 16, 10, 96  # of an animation: one way; sweeps in a row; pixels
 FROM_THE_MIDDLE = (
@@ -46,7 +45,7 @@ class Traversals:
     generator: Generator
     starts: Tensor  # the codes that each sweep starts from
     rows: Sequence[Row]
-    span: tuple[float, float] = (-REACH, REACH)
+    span: tuple[float, float] | None = None  # by default each sweep has the prior's
     steps: int = 10
     small_print: str = ""
     caption: str = ""
@@ -68,23 +67,21 @@ class Traversals:
     @computation()
     def sweep(self, row: Row, values: Tensor) -> Tensor:
         """Images (starts, values, C, H, W). A latent takes each value; a direction is followed."""
-        generator, images = self.generator, []
-        for value in values:
-            if generator.sampling.directions is None:
-                codes = self.starts.clone()
-                codes[..., row.column] = value
+        images = []
+        for value in values.tolist():
+            if row.categories:
+                codes = self.starts.index_fill(1, torch.tensor(row.column), value)
             else:
-                steps = value * F.one_hot(torch.tensor(row.column), generator.sampling.ways)
-                codes = generator.shifted(self.starts, steps.expand(len(self.starts), -1))
-            images.append(generator(codes))  # a call for each value, so that the noise stays put
+                codes = self.generator.sampling.at(self.starts, row.column, value)
+            images.append(self.generator(codes))  # a call for each value, so the noise stays put
         return torch.stack(images, dim=1)
 
     @cached_property
+    @computation()
     def images(self) -> list[Tensor]:
         """For each row, (starts, steps, C, H, W) in [0, 1]."""
-        along = torch.linspace(*self.span, self.steps, dtype=torch.float32, device="cpu")
         return [
-            self.sweep(row, torch.arange(row.categories) if row.categories else along)
+            self.sweep(row, torch.linspace(*self._ends(row), row.categories or self.steps))
             for row in self.rows
         ]
 
@@ -108,8 +105,7 @@ class Traversals:
         for number, row in enumerate(self.rows):
             left, top = MARGIN + number % across * pitch, MARGIN + number // across * band + heading
             title = shortened(row.title, 13, pitch + 8, lines=2)
-            ends = (0, row.categories - 1) if row.categories else self.span
-            values = torch.linspace(ends[0], ends[1], FRAMES, device="cpu")
+            values = torch.linspace(*self._ends(row), FRAMES, device="cpu")
             swept = self.sweep(row, values.round() if row.categories else values)
             for sheet, images in zip(sheets, swept.transpose(0, 1), strict=True):
                 place = left + FRAME_TILE // 2, top - 5
@@ -119,13 +115,21 @@ class Traversals:
         sheets = [with_caption(sheet, f"{self.caption} {self._small_print()}") for sheet in sheets]
         return sheets + sheets[-2:0:-1]
 
+    def _ends(self, row: Row) -> tuple[float, float]:
+        if row.categories:
+            return 0, row.categories - 1
+        return self.span or tuple(self.generator.sampling.span[row.column].tolist())
+
     def _small_print(self) -> str:
-        low, high = (f"{end:g}".replace("-", "−") for end in self.span)
-        return (
-            f"Each sweep goes from {low} to {high}. {self.small_print}"
-            if self.rows
-            else self.small_print
-        )
+        spans = {self._ends(row) for row in self.rows if not row.categories}
+        if not spans:
+            return self.small_print
+        reach = from_to(*spans.pop()) if len(spans) == 1 else "across the prior"
+        return f"Each sweep goes {reach}. {self.small_print}"
+
+
+def from_to(low: float, high: float) -> str:
+    return f"from {low:g} to {high:g}".replace(" -", " −")
 
 
 @computation()
@@ -136,14 +140,14 @@ def traversals(
     latents: Iterable[int] | None = None,
     directions: Any = None,
     names: Mapping[int, str] | Sequence[str] | None = None,
-    span: float | tuple[float, float] = REACH,
+    span: float | tuple[float, float] | None = None,
     steps: int = 10,
     samples: int = 1,
     codes: Any = None,
     images: Any = None,
     encoder: Any = None,
     caption: str = "",
-    prior: Prior | None = None,
+    prior: Sampler | None = None,
     value_range: tuple[float, float] = (0, 1),
     device: str | torch.device = "auto",
     seed: int = 0,
@@ -153,7 +157,7 @@ def traversals(
     Args:
         latents: Those to show, in this order; with `directions`, the numbers of those.
         names: By the latents' numbers. A run has its own.
-        span: The sweep's ends, or its reach on either side of zero.
+        span: The sweep's ends, or its reach on either side of zero. By default, the prior's.
         samples: How many codes to start from, drawn from the middle of the prior.
         codes, images: Start from these instead. Images are in [0, 1], and need an `encoder`, or a
             generator with an `encode` method.
@@ -173,7 +177,8 @@ def traversals(
     if codes is None and images is None:
         remarks.append(FROM_THE_MIDDLE)
     starts = _starts(generate, codes, images, encoder, samples)
-    generate.own_noise(starts[:2])
+    if generate.own_noise:
+        remarks.append(describe_noise(generate.own_noise))
 
     kind = "latent" if directions is None else "direction"
     titles = own_names(generate) | named(names, ways)
@@ -213,25 +218,23 @@ def _starts(generate: Generator, codes: Any, images: Any, encoder: Any, samples:
                 f"images must be (N, C, H, W) in [0, 1]; these are {tuple(images.shape)}, "
                 f"up to {images.max():.3g}."
             )
-        return generate.encode(images if images.ndim == 4 else images[None], encoder)
-    typical = generate.typical(samples)
+        with seeded(generate.seed):
+            return generate.encode(images if images.ndim == 4 else images[None], encoder)
     if codes is None:
-        return typical
+        return generate.typical(samples)
     given = (
         torch.tensor(codes)
         if isinstance(codes, list | tuple) and isinstance(codes[0], Real | list)
         else codes
     )
     starts = as_tensor(given, "codes must be (N, K)").cpu().float()
-    starts = starts.flatten(1) if starts.ndim == 4 else torch.atleast_2d(starts)
-    if starts.shape[-1] not in (generate.sampling.latent_dim, typical.shape[-1]):
-        raise InputError(
-            f"codes must be (N, {generate.sampling.latent_dim}), not {tuple(starts.shape)}."
-        )
-    return starts
+    is_one = starts.ndim == 1 or (starts.ndim == 3 and starts.shape == generate.prior.shape)
+    return generate.prior.flat(starts[None] if is_one else starts, "codes must be")
 
 
-def _ends(span: Any) -> tuple[float, float]:
+def _ends(span: Any) -> tuple[float, float] | None:
+    if span is None:
+        return None
     try:
         low, high = (-float(span), float(span)) if isinstance(span, Real) else map(float, span)
     except (TypeError, ValueError):

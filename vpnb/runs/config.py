@@ -1,17 +1,13 @@
 """The parameters of a run, checked in one place and completed from its model's recipe."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
 from vpnb import values
 from vpnb.data.catalog import (
-    CATALOG,
     IN_MEMORY,
-    NAMES,
     SOURCES,
     check_source,
     grid_entry,
@@ -23,8 +19,8 @@ from vpnb.metrics.table import METRICS, usual_metrics
 from vpnb.models import FAMILIES, MODELS
 from vpnb.models.family import BUDGETS, Family, Values, checks_of, setting
 from vpnb.models.own import Own, OwnName
-from vpnb.places import locate, runs_folder
-from vpnb.runs.parameters import check_parameters, gather
+from vpnb.places import locate
+from vpnb.runs.parameters import cell_values, check_parameters, gather
 from vpnb.values import Check, count, number, one_of
 
 NAMING = ("dataset", "model", "budget", "seed")
@@ -118,8 +114,9 @@ class Config:
     @classmethod
     def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
         """The config that a notebook's `globals()` describe."""
-        model = _model("model", namespace.get("model") or Config.model)
-        return cls(**gather(namespace, parameter_checks(model)) | {"model": model})
+        given = cell_values(namespace, core=("dataset", "model", "budget"))
+        model = _model("model", given.get("model") or Config.model)
+        return cls(**gather(namespace, given, parameter_checks(model)) | {"model": model})
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], **changes: Any) -> Self:
@@ -157,7 +154,7 @@ class Config:
 
     def typed(self) -> Any:
         """The model's settings, as its family's class, which checks them against each other."""
-        return self.family.Settings(**self.own)
+        return self.family.typed(self.own)
 
     def usual_metrics(self) -> str:
         """The defaults. The data may turn out not to allow them all."""
@@ -176,24 +173,13 @@ class Config:
     def overrides(self) -> Values:
         """The settings that are not the budget's."""
         usual = self.family.recipe(self.model, self.dataset, self.budget)
-        if self.dataset in CATALOG:  # the others have only one source
-            usual["source"] = "auto"
-        settings = self.settings()
-        return {name: settings[name] for name in usual if settings[name] != usual[name]}
+        return {name: self.own[name] for name in usual if self.own[name] != usual[name]}
 
     @property
-    def folder(self) -> Path:
-        """`out`, or else a folder named after the settings."""
-        if self.out is not None:
-            return locate(self.out)
-        # Paths and classes are shortened to their last part, which need not be unique.
-        whole = {"dataset": self.dataset, "model": str(self.model)}
-        whole = {name: value for name, value in whole.items() if value not in (*NAMES, *MODELS)}
+    def stem(self) -> str:
+        """How the name of its default folder begins."""
         data = re.sub(r"[^\w.-]+", "_", title(self.dataset)).lstrip(".")
-        parts = [data, self.model_name, self.budget, str(self.seed)]
-        if differences := self.overrides() | whole:
-            parts.append(hashlib.sha256(repr(sorted(differences.items())).encode()).hexdigest()[:6])
-        return runs_folder() / "-".join(parts)
+        return f"{data}-{self.model_name}-{self.budget}-{self.seed}"
 
 
 def parameter_checks(model: Any = None) -> dict[str, Check]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 
@@ -16,12 +17,12 @@ from vpnb.plots import pictures
 from vpnb.plots.curves import curves
 from vpnb.plots.plate import Plate
 from vpnb.plots.traversals import Row, Traversals
+from vpnb.randomness import seeded
 from vpnb.runs.config import Config
 from vpnb.runs.folder import ANIMATION, CURVES, GRID, LATENTS, RECONSTRUCTIONS, SAMPLES, RunFolder
 from vpnb.runs.run import Run
 from vpnb.state import computation
 
-UNUSED = 0.02  # a latent whose effect is under this share of the largest
 KEY = "The figures are correlation ratios, from 0 to 1."
 
 
@@ -49,16 +50,17 @@ def draw(run: Run, data: Dataset) -> None:
     generator, files = Generator(run), {}
     if run.encodes:
         images = data.images(np.random.default_rng(0).integers(len(data), size=32))
-        codes = generator.encode(images)
+        with seeded(0):
+            codes = generator.encode(images)
         labels = [("data", ""), ("reconstruction", "")]
         files[RECONSTRUCTIONS] = Plate(
             [images[:10], generator(codes[:10])], labels, run.caption
         ).render("png")
     else:
-        codes = generator.draw(32)
+        codes = generator.codes(32)
     evidence = gather_evidence(run, data)
     effects = _effects(generator, codes)
-    unused = [j for j, effect in enumerate(effects) if effect <= UNUSED * max(effects)]
+    unused = sorted({*range(run.latent_dim)} - {*generator.live()})
     names = {
         j: name for j in range(len(effects)) if j not in unused and (name := name_of(j, evidence))
     }
@@ -77,18 +79,18 @@ def draw(run: Run, data: Dataset) -> None:
     )
     found = {j: name for j, name in names.items() if j < run.latent_dim}
     with run.writing():
-        run.folder.write(
-            LATENTS, {"names": found, "unused": [j for j in unused if j < run.latent_dim]}
-        )
+        run.folder.write(LATENTS, {"names": found, "unused": unused})
         for name, content in files.items():
             write_bytes(run.folder / name, content)
 
 
 def _effects(generator: Generator, codes: Tensor) -> list[float]:
     """How much the images change as each column takes the values that it has in the codes."""
-    sweeps = Traversals(generator, codes[:8], [])
-    swept = (sweeps.sweep(Row(j, ""), values[:16]) for j, values in enumerate(codes.T))
-    return [images.var(1, correction=0).mean().sqrt().item() for images in swept]
+    effects = []
+    for column, values in enumerate(codes[:16].T):
+        swept = (codes[:8].index_fill(1, torch.tensor(column), value) for value in values)
+        effects.append(torch.stack([*map(generator, swept)]).var(0).mean().sqrt().item())
+    return effects
 
 
 def _row(column: int, run: Run, name: str | None, unused: bool, evidence: Evidence) -> Row:

@@ -1,5 +1,7 @@
 """Scores a model that was trained elsewhere, and leaves a record such as a run leaves."""
 
+import hashlib
+import itertools
 import os
 import re
 from collections.abc import Iterable
@@ -7,23 +9,28 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from vpnb import progress, values
-from vpnb.data.dataset import Dataset
+from vpnb.data.dataset import Dataset, Identity
 from vpnb.data.load import load_dataset
 from vpnb.devices import hardware, pick_device
 from vpnb.errors import InputError, choose
 from vpnb.files import write_json
 from vpnb.metrics.codes import Codes
-from vpnb.metrics.generator import Generator
-from vpnb.metrics.measuring import check_measurable, measure
-from vpnb.metrics.sampling import Prior
+from vpnb.metrics.generator import Generator, eight_bits
+from vpnb.metrics.measuring import check_measurable
+from vpnb.metrics.prior import Sampler
 from vpnb.metrics.table import METRICS, usual_metrics
 from vpnb.models.family import BUDGETS
 from vpnb.places import brief, runs_folder
 from vpnb.runs.folder import CONFIG, EVALUATED, FORMAT, SCORES, RunFolder
 from vpnb.runs.opening import metric_names, with_fingerprint
+from vpnb.runs.run import Run
+from vpnb.runs.scoring import add_scores, to_measure
 from vpnb.state import computation
+
+SIGNED = 64  # images and codes by which one model is told from another
 
 
 @computation()
@@ -38,7 +45,7 @@ def evaluate(
     metrics: str | Iterable[str] | None = None,
     budget: str = "quick",
     out: str | os.PathLike[str] | None = None,
-    prior: Prior | None = None,
+    prior: Sampler | None = None,
     value_range: tuple[float, float] = (0, 1),
     device: str | torch.device = "auto",
 ) -> dict[str, Any]:
@@ -46,8 +53,10 @@ def evaluate(
 
     Args:
         dataset: What it was trained on: a name, a path, or a data set.
-        name: Its row in a table. Records of the same name are averaged over their seeds.
-        encoder: For the supervised metrics, unless the generator has an `encode` method.
+        name: Its row in a table. Records of the same name are averaged over their seeds. Another
+            model under the same name and seed is a new version, with a folder and a row of its own.
+        encoder: From images in [0, 1] to codes, for the supervised metrics. By default the
+            generator's `encode` method, which gets images in `value_range`.
         seed: The one that it was trained with. The metrics use the same seed as for every run.
         budget: Whose protocols to use.
         out: The record's folder; by default it is in runs/.
@@ -69,11 +78,11 @@ def evaluate(
         "device": device,
     }
     generate = Generator(generator, **options)
-    images = generate(generate.codes(4))
+    images = generate(generate.codes(SIGNED))
     data = dataset if isinstance(dataset, Dataset) else load_dataset(dataset, size=images.shape[-1])
     data = data if data.origin else with_fingerprint(data)
     if encoder is None and generate.encodes:
-        encoder = generate.model
+        encoder = generate.model if isinstance(generate.model, Run) else generate
     if metrics is None:
         metrics = usual_metrics(encoder is not None and bool(data.factor_sizes))
     wanted = metric_names(
@@ -82,40 +91,61 @@ def evaluate(
     for metric in wanted:
         check_measurable(metric, data, encoder is not None)
 
-    parts = [re.sub(r"[^\w.-]+", "_", part).lstrip(".") for part in (data.name, name)]
-    usual = runs_folder() / "-".join([*parts, EVALUATED, budget, str(seed)])
-    folder = RunFolder(values.place("out", out) if out else usual)
-    record = {
-        "format": FORMAT,
-        "dataset": data.origin or data.name,
-        "model": name,
-        "budget": budget,
-    }
-    record |= {"seed": seed, "source": data.source, "latent_dim": generate.sampling.latent_dim}
-    record |= {"data": data.identity.record()}
-    # A few of its outputs, by which another model under the same name is noticed.
-    sign = images.flatten(1)[:, :: max(1, images[0].numel() // 8)].flatten().tolist()
+    outputs = {"images": _digest(eight_bits(images).numpy())}
     if encoder is not None:
-        sign += Codes(encoder, data)(np.arange(2)).flatten().tolist()
-    folder.record()  # a stranger's folder is refused before it is locked
+        rows = np.arange(SIGNED) * len(data) // SIGNED
+        outputs["codes"] = _digest(Codes(encoder, data)(rows).astype(np.float16))
+    record = {"format": FORMAT, "dataset": data.origin or data.name, "model": name}
+    record |= {"budget": budget, "seed": seed, "source": data.source}
+    record |= {"latent_dim": generate.prior.latent_dim, "data": data.identity.record()}
+    folder, version = _place(record, outputs, data, out)
     with folder.lock():
-        if (earlier := folder.record()) and not _is_same(earlier, record, sign):
+        outputs = (folder.record() or {}).get(EVALUATED, {}) | outputs
+        about = {EVALUATED: outputs, "version": version, "hardware": hardware(pick_device(device))}
+        write_json(folder / CONFIG, record | about)
+        # A few outputs cannot prove two models equal, so what is asked for is always measured.
+        names = [*wanted, *to_measure([], folder, data, budget, encoder is not None)]
+        add_scores([*dict.fromkeys(names)], folder, generator, encoder, data, budget, **options)
+    progress.say(f"The record of {name} is in {brief(folder.path)}")
+    return folder.read(SCORES)
+
+
+def _digest(array: NDArray[Any]) -> str:
+    return hashlib.sha256(array.tobytes()).hexdigest()[:16]
+
+
+def _place(
+    record: dict[str, Any], outputs: dict[str, str], data: Dataset, out: Any
+) -> tuple[RunFolder, int]:
+    """The folder, and the model's version: 2 for the second model of this name and seed."""
+    if out:
+        folder = RunFolder(values.place("out", out))
+        if not _is_free(folder, record, outputs):
             raise InputError(
                 f"{brief(folder.path)} holds the record of another model, or of other data. Choose "
-                "another name, seed or out, or delete that folder."
+                "another out, or leave it out for a new folder."
             )
-        about = {EVALUATED: [round(x, 4) for x in sign], "hardware": hardware(pick_device(device))}
-        write_json(folder / CONFIG, record | about)
-        scores = folder.read(SCORES)
-        missing = [metric for metric in wanted if metric not in scores]
-        for metric, result in measure(missing, generator, encoder, data, budget, **options):
-            folder.write(SCORES, scores := scores | {metric: result})
-    progress.say(f"The record of {name} is in {brief(folder.path)}")
-    return scores
+        return folder, (folder.record() or {}).get("version", 1)
+    parts = [re.sub(r"[^\w.-]+", "_", part).lstrip(".") for part in (data.name, record["model"])]
+    stem = "-".join([*parts, EVALUATED, record["budget"], str(record["seed"])])
+    version = 1
+    for number in itertools.count(1):
+        folder = RunFolder(runs_folder() / (stem if number == 1 else f"{stem}-{number}"))
+        if _is_free(folder, record, outputs):
+            break
+        version += _is_namesake(folder.record() or {}, record)
+    return folder, version
 
 
-def _is_same(earlier: dict[str, Any], record: dict[str, Any], sign: list[float]) -> bool:
-    if EVALUATED not in earlier or any(earlier.get(key) != value for key, value in record.items()):
-        return False
-    shared = min(len(sign), len(earlier[EVALUATED]))  # an encoder may be given only the second time
-    return np.allclose(earlier[EVALUATED][:shared], sign[:shared], atol=0.002, rtol=0.01)
+def _is_namesake(earlier: dict[str, Any], record: dict[str, Any]) -> bool:
+    same = all(earlier.get(key) == record[key] for key in ("model", "budget", "seed"))
+    return same and Identity.from_record(earlier).matches(Identity.from_record(record))
+
+
+def _is_free(folder: RunFolder, record: dict[str, Any], outputs: dict[str, str]) -> bool:
+    """Whether it is empty, or this model's. An encoder may be given only the second time."""
+    if not (earlier := folder.record()):
+        return True
+    theirs = earlier.get(EVALUATED)
+    is_same = isinstance(theirs, dict) and theirs | outputs == outputs | theirs
+    return is_same and _is_namesake(earlier, record)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import torch
 from torch import Tensor, nn
 
-from vpnb import progress
+from vpnb.errors import TrainingError
 from vpnb.memory import keeping_memory
 from vpnb.models import adam
 from vpnb.models.base import Figures, Trainer
@@ -53,16 +53,16 @@ def training(networks: nn.Module, device: torch.device, precision: str) -> Itera
 
 
 class Replayer:
-    """Records each kind of step as a CUDA graph. If that fails, the steps stay eager."""
+    """Records each kind of step as a CUDA graph."""
 
     def __init__(self, trainer: Trainer) -> None:
-        self.trainer, self.failed = trainer, False
+        self.trainer = trainer
         self.seen: Counter[Hashable] = Counter()
         self.graphs: dict[Hashable, tuple[torch.cuda.CUDAGraph, Tensor, Figures]] = {}
 
     def __call__(self, images: Tensor, step: int, rng: torch.Generator) -> Figures:
         self.seen[kind := self.trainer.prepare(step)] += 1
-        if self.seen[kind] == WARM_UP + 1 and not self.failed:
+        if self.seen[kind] == WARM_UP + 1:
             self._record(images, kind, rng)
         if kind not in self.graphs:
             return self.trainer.update(images, kind, rng)
@@ -78,6 +78,8 @@ class Replayer:
             with torch.cuda.graph(graph):  # which records the kernels, and runs none
                 figures = self.trainer.update(given, kind, rng)
             self.graphs[kind] = graph, given, figures
-        except RuntimeError as error:
-            self.failed = True
-            progress.say(f"A CUDA graph could not be recorded, so steps stay eager: {error}")
+        except RuntimeError as error:  # torch is left in the middle of recording, and cannot go on
+            raise TrainingError(
+                f"A CUDA graph could not be recorded: {error}\nRun again with cuda_graphs false, "
+                "in a new process or kernel."
+            ) from error

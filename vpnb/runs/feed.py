@@ -63,15 +63,23 @@ def _lots(
 
 
 def resident(data: Dataset, wanted: Draws, device: torch.device) -> Batches:
+    """The data is moved at once, before the loop holds Ctrl-C back, and is read on all threads."""
     first = torch.from_numpy(data.read(np.arange(1)))
     pixels = torch.empty((len(data), *first.shape[1:]), dtype=first.dtype, device=device)
-    with progress.bar(f"Moving the data to {device}", len(data), "image", delay=3) as bar:
-        for rows in np.array_split(np.arange(len(data)), math.ceil(len(data) / BLOCK)):
-            pixels[rows[0] : rows[-1] + 1] = torch.from_numpy(data.read(rows))
-            bar.update(len(rows))
-    for rows, seed in wanted:
-        images = pixels[_send(torch.from_numpy(rows), device)].float()
-        yield resize(images, data.shape[1:]).div_(255), seed
+    blocks = np.array_split(np.arange(len(data)), math.ceil(len(data) / BLOCK))
+    bar = progress.bar(f"Moving the data to {device}", len(data), "image", delay=3)
+    with bar, ThreadPoolExecutor(threads := torch.get_num_threads()) as pool:
+        for start in range(0, len(blocks), threads):
+            some = blocks[start : start + threads]
+            for rows, block in zip(some, pool.map(data.read, some), strict=True):
+                pixels[rows[0] : rows[-1] + 1] = torch.from_numpy(block)
+                bar.update(len(rows))
+
+    def images(rows: NDArray[np.int64]) -> Tensor:
+        levels = pixels[_send(torch.from_numpy(rows), device)].float()
+        return resize(levels, data.shape[1:]).div_(255)
+
+    return ((images(rows), seed) for rows, seed in wanted)
 
 
 def prefetched(data: Dataset, wanted: Draws, device: torch.device) -> Batches:

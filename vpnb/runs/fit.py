@@ -1,31 +1,30 @@
 """Starts, resumes, continues or reuses a run."""
 
 import math
-import platform
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib.metadata import version
-from typing import Any
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import torch
 
-from vpnb import __version__, progress
+from vpnb import progress
+from vpnb.data.catalog import IN_MEMORY
 from vpnb.data.dataset import Dataset
-from vpnb.devices import hardware, has_bfloat16, pick_precision
-from vpnb.errors import DamagedError, InputError
+from vpnb.devices import has_bfloat16
+from vpnb.errors import DamagedError, DivergedError, InputError, summary
 from vpnb.files import write_json
 from vpnb.models.base import Log, Trainer
+from vpnb.models.own.contract import sample_outputs
 from vpnb.places import brief
 from vpnb.runs import group
-from vpnb.runs.admission import admit
 from vpnb.runs.build import build_trainer
 from vpnb.runs.config import Config
 from vpnb.runs.drawing import draw_samples
 from vpnb.runs.fast import training
-from vpnb.runs.folder import CHECKPOINT, CONFIG, FORMAT, WEIGHTS, RunFolder, precision_of
+from vpnb.runs.folder import CHECKPOINT, CONFIG, WEIGHTS, RunFolder, precision_of
+from vpnb.runs.identity import Record, check_continues, folder_for, new_record
 from vpnb.runs.loop import run_steps
 from vpnb.runs.run import Run, load_run
 from vpnb.state import computation
@@ -44,44 +43,102 @@ NOT_NATIVE = (
 
 @computation()
 def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = None) -> Run:
-    """Take the run in the config's folder to its last step. `watch` sees the log as it grows."""
-    folder, device = RunFolder(config.folder), group.own_device(config)
-    if run := _reused(config, data, folder):
+    """Take a run to its last step, and return it. `watch` sees the log as it grows."""
+    record, device = _record(config, data), group.own_device(config)
+    folder = folder_for(config, record)
+    if run := _reused(config, record, folder):
         return run
     config.family.rehearse(config.typed(), data.shape)
     with _explaining_memory(config, device):
         trainer = build_trainer(config, data, device)
-    with folder.lock(), _explaining_memory(config, device):
+    with folder.lock():
         if earlier := folder.started():
-            admit(config, data.identity, folder, earlier)
+            check_continues(record, folder, earlier)
+            record |= _kept_from(earlier, record)
         if (folder / CHECKPOINT).exists():
             folder.load_tensors(CHECKPOINT)  # if it is damaged, say so before anything is cleared
-        folder.clear_results()
-        write_json(folder / CONFIG, record := _record(config, data, device, earlier or {}))
-        progress.say(f"Training {config.model} on {data}, on {device}, in {brief(folder.path)}")
-        if config.budget == "paper" and device.type == "cpu":
-            progress.say(ON_A_CPU)
-        if precision_of(record) == "bfloat16" and not has_bfloat16(device):
-            progress.say(NOT_NATIVE)
-        with group.leading(config, folder, data):
-            look = _previewing(trainer, config, data, folder, watch)
-            log = run_steps(trainer, data, config, folder, device, look)
-        draw_samples(trainer.preview(), config, data, folder, config.steps)
-        real = data.images(np.random.default_rng(0).permutation(len(data))[:HELD_AGAINST])
-        with training(trainer.model.module, device, precision_of(record)):
-            failure = trainer.finish(real, log, torch.Generator(device).manual_seed(config.seed))
-        if failure:
-            write_json(folder / CONFIG, record | {"failure": failure})
+        if not earlier or earlier["steps"] != config.steps:
+            folder.clear_results()
+        if "class" in record:
+            record["class"]["latent_dim"] = trainer.model.latent_dim
+        write_json(folder / CONFIG, record)
+        try:
+            with _explaining_memory(config, device):
+                failure = _train(trainer, config, data, folder, device, watch)
+        except Exception as error:  # so that tables count this seed
+            kind = "failure" if isinstance(error, DivergedError) else "error"
+            with suppress(InputError):  # as on a full disk, which the first error names
+                write_json(folder / CONFIG, record | {kind: summary(error)})
+            raise
+        if "class" in record:
+            record["class"]["outputs"] = sample_outputs(trainer.model.cpu(), config.family.encodes)
+        if "class" in record or failure:
+            write_json(folder / CONFIG, record | ({"failure": failure} if failure else {}))
         folder.save_tensors(WEIGHTS, trainer.model.module.state_dict())
     return load_run(folder.path, device=config.device, model=config.model)
 
 
-def _reused(config: Config, data: Dataset, folder: RunFolder) -> Run | None:
+def trained(config: Config, data: Dataset) -> Run:
+    """The finished run of this config and data. It is an error if there is none."""
+    record = _record(config, data)
+    folder = folder_for(config, record)
+    if earlier := folder.started():
+        check_continues(record, folder, earlier)
+    if not earlier or earlier["steps"] != config.steps:
+        raise InputError(f"{config} is not trained yet.")
+    return load_run(folder.path, device=config.device, model=config.model)
+
+
+def _record(config: Config, data: Dataset) -> Record:
+    is_named = data.origin == config.dataset or config.dataset.startswith(IN_MEMORY)
+    if not is_named or data.shape[1] != config.size:
+        raise InputError(
+            f"The data is {data} at {data.shape[1]} px, which {config} does not name. In a "
+            "notebook, run the cells again from the top."
+        )
+    return new_record(config, data)
+
+
+def _kept_from(earlier: Record, record: Record) -> Record:
+    """A resumed run keeps its precision, and names all its hardware."""
+    machines = [*earlier.get("hardware", "").split(" and "), record["hardware"]]
+    return {
+        "precision": precision_of(earlier),
+        "precision_asked": Config.from_record(earlier).precision,
+        "hardware": " and ".join(dict.fromkeys(filter(None, machines))),
+    }
+
+
+def _train(
+    trainer: Trainer,
+    config: Config,
+    data: Dataset,
+    folder: RunFolder,
+    device: torch.device,
+    watch: Callable[[Log], None] | None,
+) -> str | None:
+    """Take the steps that are left, and return why the model has failed, if it has."""
+    precision = precision_of(folder.record() or {})
+    progress.say(f"Training {config.model} on {data}, on {device}, in {brief(folder.path)}")
+    if config.budget == "paper" and device.type == "cpu":
+        progress.say(ON_A_CPU)
+    if precision == "bfloat16" and not has_bfloat16(device):
+        progress.say(NOT_NATIVE)
+    with group.leading(config, folder, data):
+        look = _previewing(trainer, config, data, folder, watch)
+        log = run_steps(trainer, data, config, folder, device, look)
+    draw_samples(trainer.preview(), config, data, folder, config.steps)
+    real = data.images(np.random.default_rng(0).permutation(len(data))[:HELD_AGAINST])
+    with training(trainer.model.module, device, precision):
+        return trainer.finish(real, log, torch.Generator(device).manual_seed(config.seed))
+
+
+def _reused(config: Config, record: Record, folder: RunFolder) -> Run | None:
     """The run, if it is finished already. Reading it needs no lock."""
-    record = folder.started()
-    if not (record and folder.finished and record.get("steps") == config.steps):
+    earlier = folder.started()
+    if not (earlier and folder.finished and earlier.get("steps") == config.steps):
         return None
-    admit(config, data.identity, folder, record)
+    check_continues(record, folder, earlier)
     try:
         run = load_run(folder.path, device=config.device, model=config.model)
     except DamagedError:
@@ -126,29 +183,3 @@ def _explaining_memory(config: Config, device: torch.device) -> Iterator[None]:
             f"Training ran out of memory on {device}. Lower batch_size ({config.batch_size}), size "
             f"({config.size}) or the model's width, or share the batch among more processes."
         ) from error
-
-
-def _record(
-    config: Config, data: Dataset, device: torch.device, earlier: dict[str, Any]
-) -> dict[str, Any]:
-    """The content of config.json. A resumed run keeps its precision, and names all its hardware."""
-    versions = {"vpnb": __version__, "python": platform.python_version()}
-    versions |= {name: version(name) for name in ("torch", "numpy")}
-    own = [hardware(device)]
-    if config.processes > 1:
-        own.append(f"in {config.processes} processes")
-    if config.tf32 and device.type == "cuda":
-        own.append("TF32")
-    used = dict.fromkeys(
-        filter(None, [*earlier.get("hardware", "").split(" and "), ", ".join(own)])
-    )
-    return {
-        "format": FORMAT,
-        **config.settings() | {"source": data.source},
-        **config.family.record(),
-        "precision": precision_of(earlier) if earlier else pick_precision(config.precision, device),
-        "precision_asked": (Config.from_record(earlier) if earlier else config).precision,
-        "data": data.identity.record(),
-        "versions": versions,
-        "hardware": " and ".join(used),
-    }

@@ -15,10 +15,11 @@ from torch import Tensor
 
 from vpnb import progress
 from vpnb.errors import DamagedError, InputError
-from vpnb.files import read_json, sole_writer, write_bytes, write_json, writing
+from vpnb.files import read_json, sha256, sole_writer, write_bytes, write_json, writing
 from vpnb.models.base import Log
+from vpnb.runs.formats import upgraded
 
-FORMAT = 1
+FORMAT = 2
 EVALUATED = "evaluated"  # a key of config.json in the record of a model that was trained elsewhere
 CONFIG, CHECKPOINT, LOG = "config.json", "checkpoint.safetensors", "log.jsonl"
 WEIGHTS, SCORES = "weights.safetensors", "scores.json"
@@ -102,12 +103,12 @@ class RunFolder:
             ) from error
         if "format" not in record:
             raise InputError(f"{self / CONFIG} was not written by vpnb. Choose another folder.")
-        if record["format"] != FORMAT:
+        if record["format"] not in range(1, FORMAT + 1):
             raise InputError(
                 f"{self.path} has run-folder format {record['format']}, and this vpnb reads "
-                f"format {FORMAT}. Upgrade vpnb."
+                f"formats up to {FORMAT}. Upgrade vpnb."
             )
-        return record
+        return upgraded(record)
 
     def started(self) -> dict[str, Any] | None:
         """The same, but None too for a run that has saved nothing, and so has nothing to lose."""
@@ -181,6 +182,10 @@ class RunFolder:
             if (stored := metadata.pop("sha256", None)) and stored != checksum(tensors, metadata):
                 raise ValueError("its checksum does not match")
             return tensors
+
+    def weights_digest(self) -> str | None:
+        """It tells one set of weights from another, and is None where there are none."""
+        return sha256(self / WEIGHTS)[:16] if self.finished else None
 
     def clear_results(self) -> None:
         with writing(self.path):

@@ -14,6 +14,10 @@ from vpnb.runs.config import NAMING, Config, family_of, parameter_checks
 from vpnb.runs.params_file import read_list
 
 MOST_RUNS = 10_000
+SAME_RUN = (
+    "Two runs of the sweep would share a folder, since they differ only in what does not change "
+    "what is learnt, such as device or metrics. Give those one value."
+)
 
 
 class Typed(str):
@@ -49,14 +53,13 @@ def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
 
 
 def distinct(configs: list[Config]) -> list[Config]:
-    by_folder: dict[Any, Config] = {}
+    """Each run once. Those that would learn the same must agree in all their parameters."""
+    by_settings: dict[Any, Config] = {}
     for config in configs:
-        if by_folder.setdefault(config.folder, config) != config:
-            raise InputError(
-                "Two runs of the sweep would share a folder, since they differ only in what does "
-                "not change what is learnt, such as device or metrics. Give those one value."
-            )
-    return [*by_folder.values()]
+        key = repr(sorted(config.settings().items()))
+        if by_settings.setdefault(key, config) != config:
+            raise InputError(SAME_RUN)
+    return [*by_settings.values()]
 
 
 def _known(point: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,12 +80,21 @@ def _points(axes: Mapping[str, list[Any]], times: int = 1) -> list[dict[str, Any
 
 
 def _several(name: str, value: Any, check: Any) -> list[Any]:
-    """The values to sweep over. Where a list is one value, as beta_low's is, they are lists too."""
+    """The values to sweep over. `metrics` is no setting, and each run gets all that it lists."""
+    is_list = isinstance(value, list | tuple | range)
+    if is_list and not value:
+        raise InputError(f"{name} is an empty list. Give a value, or remove it.")
+    if name == "metrics":
+        return [value]
     if getattr(check, "takes_list", False):
-        is_nested = isinstance(value, list) and any(isinstance(item, list) for item in value)
-        return value if is_nested else [value]
-    if isinstance(value, list | tuple | range):
-        return [*value] or [None]
+        if is_list and not all(isinstance(item, list | tuple) for item in value):
+            raise InputError(
+                f"A list is a list of runs, and one value of {name} is a list itself. For one run, "
+                f"write [[{', '.join(map(str, value))}]]; for several, a list of such lists."
+            )
+        return [*value] if is_list else [value]
+    if is_list:
+        return [*value]
     # In a file, 0,5 may be a decimal, so only what was never a number is split there.
     splits = name in NAMING or (isinstance(value, Typed) and name != "labels")
     if isinstance(value, str) and splits and not (name == "dataset" and _is_one_path(value)):

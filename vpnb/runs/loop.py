@@ -15,7 +15,7 @@ import torch
 
 from vpnb import progress, ranks
 from vpnb.data.dataset import Dataset
-from vpnb.errors import TrainingError
+from vpnb.errors import DivergedError, TrainingError
 from vpnb.models.base import Figures, Log, Trainer
 from vpnb.runs.config import Config
 from vpnb.runs.fast import stepping
@@ -107,9 +107,9 @@ def _check_finite(values: dict[str, float], step: int, saved: int) -> None:
     for name, value in values.items():
         if not math.isfinite(value):
             kept = f"The checkpoint of step {saved:,} is kept" if saved else "Nothing was saved"
-            raise TrainingError(
+            raise DivergedError(
                 f"Training diverged: {name} turned NaN or infinite by step {step:,}. {kept}. "
-                "Try a lower `lr`, in another run folder."
+                "Try a lower `lr`."
             )
 
 

@@ -10,6 +10,7 @@ from vpnb.data.load import open_dataset, reopen
 from vpnb.errors import InputError
 from vpnb.metrics.measuring import check_measurable
 from vpnb.metrics.table import METRICS, check_installed
+from vpnb.places import locate
 from vpnb.runs import group
 from vpnb.runs.config import Config
 from vpnb.runs.folder import RunFolder
@@ -18,14 +19,14 @@ from vpnb.state import computation
 
 @computation()
 def open_data(config: Config) -> Dataset:
-    """The data that a config names. A run that has begun stays with the source that it began on."""
+    """The data that a config names. A run in `out` stays with the source that it began on."""
     group.own_device(config)
     for package in filter(None, (METRICS[name].package for name in metric_names(config.metrics))):
         check_installed(package)
     if entry := grid_entry(config.dataset):
         config.family.rehearse(config.typed(), (entry.channels, config.size, config.size))
-    record = RunFolder(config.folder).started()
-    if record and record.get("dataset") == config.dataset:
+    record = RunFolder(locate(config.out)).started() if config.out else None
+    if record and record.get("dataset") == config.dataset and config.source == "auto":
         data = reopen(config.dataset, config.size, Identity.from_record(record), config.labels)
     elif (config.source, config.budget, config.dataset) == ("auto", "paper", "3dshapes"):
         try:
@@ -35,7 +36,7 @@ def open_data(config: Config) -> Dataset:
             raise InputError(f"{error} {advice}") from error
     else:
         data = open_dataset(config.dataset, config.size, config.source, config.labels)
-    _check_suits(config, data)
+    check_suits(config, data)
     return data
 
 
@@ -59,7 +60,7 @@ def adopt(config: Config, data: Dataset) -> tuple[Config, Dataset]:
     if data.shape[1] != data.shape[2]:
         progress.say(f"The images of {data.name} are not square, and are squeezed to be.")
     data = replace(data, shape=(data.shape[0], config.size, config.size))
-    _check_suits(config, data)
+    check_suits(config, data)
     return config, data
 
 
@@ -72,7 +73,7 @@ def metric_names(metrics: str) -> list[str]:
     return [name for name in metrics.split(",") if name != "none"]
 
 
-def _check_suits(config: Config, data: Dataset) -> None:
+def check_suits(config: Config, data: Dataset) -> None:
     if len(data) < config.batch_size:
         raise InputError(
             f"{data.name} has fewer images than a batch: {len(data)} can be read, and batch_size "

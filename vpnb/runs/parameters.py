@@ -1,4 +1,8 @@
-"""From a notebook's variables to its parameters. Papermill itself only warns of a misspelt one."""
+"""From a notebook's cell of parameters to their values.
+
+In a live kernel a variable outlives the line that set it, and any other cell may use its name. So
+the values are those of the cell as it was last run, and not the kernel's variables.
+"""
 
 import ast
 import os
@@ -11,35 +15,64 @@ from typing import Any
 from vpnb.errors import check_names
 from vpnb.values import Check
 
-INJECTED = "# Parameters\n"  # how the cell that papermill adds begins
-TYPED_IN = {"dataset", "model", "budget"}  # the cell that sets these is one of parameters
+MARK = "# Parameters"  # begins the cell of parameters, and is the whole first line of papermill's
 
 
 def read(namespace: Mapping[str, Any], **checks: Check) -> SimpleNamespace:
     """A notebook's parameters, each converted by its check. None stays None."""
-    given = gather(namespace, checks, budget="protocol" if "protocol" in checks else "budget")
+    budget = "protocol" if "protocol" in checks else "budget"
+    given = gather(namespace, cell_values(namespace, core=checks), checks, budget)
     clean = {name: checks[name](name, value) for name, value in given.items() if value is not None}
     return SimpleNamespace(**dict.fromkeys(checks) | clean)
 
 
+def cell_values(namespace: Mapping[str, Any], core: Collection[str]) -> Mapping[str, Any]:
+    """What the cell of parameters sets, and then papermill's, from a notebook's `globals()`.
+
+    That cell is the last to have begun with MARK or to have set all the `core` names. A kernel that
+    keeps no history, as nbval's, has only its variables.
+    """
+    if not (cells := _parameter_cells(namespace, core)):
+        return namespace
+    exec("\n".join(cells), scope := dict(namespace))
+    return {name: scope[name] for cell in cells for name in assigned(cell) if name in scope}
+
+
 def gather(
-    namespace: Mapping[str, Any], known: Collection[str], budget: str = "budget"
+    namespace: Mapping[str, Any],
+    values: Mapping[str, Any],
+    known: Collection[str],
+    budget: str = "budget",
 ) -> dict[str, Any]:
-    """The values of the known names in a notebook's `globals()`; any other injected is refused.
+    """The known names among `cell_values`. Papermill itself only warns of a misspelt one.
 
     nbval cannot pass parameters, so VPNB_BUDGET stands in for the parameter `budget`, where the
     notebook has it and it was not passed.
     """
-    cells = namespace.get("In", [])
-    injected = next((assigned(c) for c in reversed(cells) if c.startswith(INJECTED)), [])
-    typed = next((names for names in map(assigned, reversed(cells)) if {*names} >= TYPED_IN), [])
+    cells = filter(_is_injected, _parameter_cells(namespace, known))
+    injected = [name for cell in cells for name in assigned(cell)]
     # A cell that the user edits may hold other variables, so only near misses are refused there.
+    typed = [] if values is namespace else [*values]
     misspelt = [name for name in typed if get_close_matches(name, known, cutoff=0.8)]
     check_parameters([*injected, *misspelt], known)
-    values = {name: namespace[name] for name in known if name in namespace}
+    found = {name: values[name] for name in known if name in values}
     if budget in known and budget not in injected and (level := os.environ.get("VPNB_BUDGET")):
-        values[budget] = level
-    return values
+        found[budget] = level
+    return found
+
+
+def _parameter_cells(namespace: Mapping[str, Any], core: Collection[str]) -> list[str]:
+    cells: list[str] = []
+    for cell in namespace.get("In", []):
+        if _is_injected(cell):
+            cells = [*cells[:1], cell]
+        elif cell.startswith(MARK) or {*assigned(cell)} >= {*core}:
+            cells = [cell]
+    return cells
+
+
+def _is_injected(cell: str) -> bool:
+    return cell.startswith(f"{MARK}\n")
 
 
 def assigned(source: str) -> list[str]:

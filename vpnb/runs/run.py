@@ -17,12 +17,18 @@ from vpnb.data.load import reopen
 from vpnb.devices import pick_device
 from vpnb.errors import InputError
 from vpnb.models.base import Model
+from vpnb.models.own.contract import check_outputs
 from vpnb.places import locate
-from vpnb.runs.admission import check_same_data
 from vpnb.runs.build import build_model
 from vpnb.runs.config import Config
 from vpnb.runs.folder import LATENTS, NAMES, SCORES, WEIGHTS, RunFolder, precision_of
+from vpnb.runs.identity import check_same_data
 from vpnb.state import computation
+
+UNCHECKED = (
+    "A run of format 1 does not record what its model drew, so vpnb cannot tell whether this class "
+    "is still the one that was trained."
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Run:
     device: torch.device
     hardware: str  # what it was trained on
     data: Identity
+    weights: str | None  # their digest
     failure: str | None = None  # why it counts as collapsed or diverged
     precision: str = "float32"  # that it was trained in; it generates and encodes in float32
 
@@ -46,7 +53,7 @@ class Run:
     def caption(self) -> str:
         """What every figure of this run was measured on."""
         config = self.config
-        said_anyway = ("steps", "source", "precision")
+        said_anyway = ("steps", "precision")
         changes = [f"{k} {v}" for k, v in config.overrides().items() if k not in said_anyway]
         if self.precision != "float32":
             changes.append(self.precision)
@@ -108,22 +115,29 @@ class Run:
 
     @property
     def unused(self) -> list[int]:
-        """The latents that hardly change the data's reconstructions."""
+        """The latents that are not live: they make no visible change in the image."""
         return self.folder.read(LATENTS).get("unused", [])
 
     def rename(self, latent: int, name: str) -> None:
         """Keep a name with the run. An empty one removes it."""
-        with self.folder.lock():
+        with self.writing():
             names = self.folder.read(NAMES) | {str(latent): name}
             self.folder.write(NAMES, {key: value for key, value in names.items() if value})
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Hold the folder, as long as it still holds this run and not a continuation of it."""
+        """Hold the folder, as long as it still holds this run's weights."""
+        self._check_in_place()  # before the lock, which would make the folder again
         with self.folder.lock():
-            if (self.folder.record() or {}).get("steps") != self.config.steps:
-                raise InputError(f"Another process has changed {self.path}. Load the run again.")
+            self._check_in_place()
             yield
+
+    def _check_in_place(self) -> None:
+        if self.folder.weights_digest() != self.weights:
+            raise InputError(
+                f"The run is no longer in {self.path}: that was moved, or trained further. Load "
+                "the run again."
+            )
 
     def load_data(self, labels: str | None = None) -> Dataset:
         """The data set that it was trained on. It is refused if it has changed since."""
@@ -180,7 +194,7 @@ class Run:
         if not ((images > -0.01) & (images < 1.01)).all():
             low, high = images.float().aminmax()
             raise InputError(f"Images must lie in [0, 1], not [{low:.3g}, {high:.3g}].")
-        return resize(images.float(), tuple(size)).to(self.device)
+        return resize(images.float(), tuple(size)).to(self.device).contiguous()
 
 
 @computation()
@@ -190,7 +204,7 @@ def load_run(path: str | os.PathLike[str], *, device: str = "auto", model: Any =
     A run of your own model needs that `model`: its class, or its name as module:Class. No code is
     ever imported because a folder names it.
     """
-    folder = RunFolder(Path(path) if Path(path).exists() else locate(path))
+    folder = RunFolder(Path(path).absolute() if Path(path).exists() else locate(path))
     record = folder.record()
     if record is None:
         raise InputError(f"There is no run at {path}: it has no config.json.")
@@ -210,10 +224,12 @@ def load_run(path: str | os.PathLike[str], *, device: str = "auto", model: Any =
         raise InputError(
             f"{folder / WEIGHTS} does not fit the {config.model_name} of its config.json. {error}"
         ) from error
-    try:
-        config.family.check_record(record)
-    except InputError as error:
-        warnings.warn(str(error), stacklevel=1)
+    if "class" in record and record["class"]["code"] != config.family.code():
+        if "outputs" in record["class"]:
+            check_outputs(interface, config.family.encodes, record["class"]["outputs"])
+        else:
+            warnings.warn(UNCHECKED, stacklevel=1)
     interface.requires_grad_(False).eval().to(chosen)
     hardware, failure = record.get("hardware", "unknown hardware"), record.get("failure")
-    return Run(config, folder, interface, chosen, hardware, data, failure, precision_of(record))
+    about = hardware, data, folder.weights_digest(), failure, precision_of(record)
+    return Run(config, folder, interface, chosen, *about)

@@ -6,17 +6,17 @@ from typing import Any
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
-from vpnb.metrics.measuring import check_measurable, measure
+from vpnb.metrics.table import live_latents
 from vpnb.places import brief
 from vpnb.runs.config import Config
 from vpnb.runs.drawing import draw
-from vpnb.runs.fit import fit
-from vpnb.runs.folder import SCORES
+from vpnb.runs.fit import fit, trained
 from vpnb.runs.opening import adopt, metric_names, open_data
 from vpnb.runs.run import Run
+from vpnb.runs.scoring import add_scores, to_measure
 from vpnb.state import computation
 
-__all__ = ["announce", "draw", "fit", "open_data", "score", "train"]
+__all__ = ["announce", "draw", "fit", "open_data", "score", "train", "trained"]
 
 
 def train(config: Config, data: Dataset | None = None) -> Run:
@@ -36,29 +36,21 @@ def train(config: Config, data: Dataset | None = None) -> Run:
 
 @computation()
 def score(run: Run, data: Dataset, metrics: str) -> dict[str, Any]:
-    """Add the metrics named to the run's scores, at its budget's protocols, and return them all."""
+    """Measure what the run's scores lack, by its budget's protocols, and return them all."""
     run.check_data(data)
-    scores, missing = run.scores, []
-    for name in (name for name in metric_names(metrics) if name not in scores):
-        try:
-            check_measurable(name, data, run.encodes)
-            missing.append(name)
-        except InputError as error:
-            progress.say(f"{name} is left out. {error}")
-    if missing:
+    budget = run.config.budget
+    if names := to_measure(metric_names(metrics), run.folder, data, budget, run.encodes):
         with run.writing():
-            scores = run.scores  # again, now that no other process can add to them
-            for name, result in measure(
-                missing, run, run, data, run.config.budget, device=run.device
-            ):
-                scores[name] = result | ({"failure": run.failure} if run.failure else {})
-                run.folder.write(SCORES, scores)
+            add_scores(names, run.folder, run, run, data, budget, device=run.device)
     return run.scores
 
 
 def announce(run: Run) -> None:
     """Tell the terminal what the run scored and where it is."""
-    scores = "".join(f"\n  {s['metric']}: {s['value']:.3f}" for s in run.scores.values())
+    scores = ""
+    for own in run.scores.values():
+        live = "" if (count := live_latents(own)) is None else f", with {count} live latents"
+        scores += f"\n  {own['metric']}: {own['value']:.3f}{live}"
     progress.say(f"{run.caption}{scores}\nWeights, curves, scores and pictures: {brief(run.path)}")
     config = run.config
     if run.device.type != "cpu" and config.budget == "quick":

@@ -12,7 +12,7 @@ from vpnb.metrics.table import ETAS
 from vpnb.models import MODELS
 from vpnb.plots.pictures import drawn, plain_text, with_caption
 from vpnb.tables import paper
-from vpnb.tables.claims import comparable, setting
+from vpnb.tables.claims import VP, comparable, setting
 from vpnb.tables.records import groups, titles
 from vpnb.tables.scores import DATASETS, RATIOS, method, model_title, scale
 from vpnb.words import counted, one_line
@@ -24,14 +24,17 @@ COLOURS = {model: f"C{index}" for index, model in enumerate(MODELS)}
 def eta_curves(runs: pd.DataFrame) -> Image.Image:
     figure, panels = _panels(len(paper.RATIOS))
     etas, runs = (
-        [ETAS.get(name, 0.01) for name in RATIOS],
+        [ETAS[name] for name in RATIOS],
         runs.dropna(subset=RATIOS[1:], how="all"),
     )
     for axes, (dataset, theirs) in zip(panels, paper.RATIOS.items(), strict=True):
-        for index, group in enumerate(groups(runs[runs.dataset == dataset])):
+        for index, group in enumerate(
+            groups(runs[(runs.dataset == dataset) & runs.model.isin(theirs)])
+        ):
             run, scores = group.iloc[0], 100 * group[RATIOS]
             seeds = counted(scores.count().max(), "seed")
-            name = f"{_name(run)}; {run.budget}, {run.source}, {run.vp_protocol} protocol, {seeds}"
+            how = f"{run.budget}, {run.precision}, {run.source}, {run[f'{VP}_protocol']} protocol"
+            name = f"{_name(run)}; {how}, {seeds}"
             style: dict[str, Any] = {
                 "color": COLOURS.get(run.model, "C9"),
                 "marker": "os^vD"[index % 5],
@@ -39,7 +42,7 @@ def eta_curves(runs: pd.DataFrame) -> Image.Image:
             }
             axes.errorbar(etas, scores.mean(), scores.std().fillna(0), label=name, **style)
         for model, figures in theirs.items():
-            name = f"{model_title(model)}; the paper's"
+            name = f"{model_title(model)}; the paper's, by its own protocol"
             axes.plot(etas, [*map(float, figures)], ":x", color=COLOURS[model], label=name)
         axes.set(title=DATASETS[dataset], xlabel="η", ylabel="VP score", xticks=etas, ylim=(0, 102))
         axes.legend(fontsize=7, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2))
@@ -58,13 +61,13 @@ def agreement(runs: pd.DataFrame) -> Image.Image:
                 "marker": marker,
                 "alpha": 0.8,
             }
-            axes.scatter(100 * group.factorvae, 100 * group.vp, label=_name(run), **style)
-        axes.set(xlabel="FactorVAE score", ylabel=f"VP score ({run.vp_protocol} protocol)")
+            axes.scatter(100 * group.factorvae, 100 * group[VP], label=_name(run), **style)
+        axes.set(xlabel="FactorVAE score", ylabel=f"VP score ({run[f'{VP}_protocol']} protocol)")
         axes.set_title(setting(own, recipe=False), fontsize=10)
         axes.legend(
             fontsize=7, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.2)
         )
-    shown = runs.dropna(subset=["vp", "factorvae"])
+    shown = runs.dropna(subset=[VP, "factorvae"])
     return with_caption(drawn(figure), method(shown, "A point is one of the"))
 
 

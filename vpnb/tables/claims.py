@@ -1,7 +1,7 @@
 """The paper's four claims, put to the runs.
 
-Models are compared only where the data, budget, recipe, protocols and number of latents agree. A
-difference counts if Welch's 95% interval leaves out zero, and a rank correlation if p < 0.05.
+Models are compared only where the data, budget, recipe, precision, protocols and latents agree.
+A difference counts if Welch's 95% interval leaves out zero, and a rank correlation if p < 0.05.
 """
 
 import warnings
@@ -19,7 +19,8 @@ from vpnb.tables.records import groups, titles
 from vpnb.tables.scores import DATASETS, model_title, scale
 from vpnb.words import counted
 
-SETTING = ["dataset", "budget", "source", "latents", "data"]
+SETTING = ["dataset", "budget", "source", "latents", "data", "precision"]
+VP = "vp_0.01"  # the paper's claims are of the metric as its authors define it
 HEADER = ["Seeds", "Difference", "Spread", "Their ratio", "95% interval", "The claim"]
 METHOD = (
     "Scores but distances are times 100. The spread is the pooled deviation over seeds, and the "
@@ -33,13 +34,12 @@ def small_eta(runs: pd.DataFrame) -> Table:
     for one, other in _pairs(runs, "cascade_vae", "beta_vae"):
         if not (etas := [name for name in ("vp_0.5", "vp_0.9") if _alike(one, other, name)]):
             continue
-        for name in ("vp", *etas):
-            title = titles()[name].replace(" score", ", η = 0.01")
-            rows += [[setting(one), title, *effect(one[name], other[name])[:-1], ""]]
+        for name in (VP, *etas):
+            rows += [[setting(one), titles()[name], *effect(one[name], other[name])[:-1], ""]]
         for name in etas:
             # Either model may lead, so each gap is signed to be positive.
-            signs = [np.sign(one[n].mean() - other[n].mean()) for n in ("vp", name)]
-            shrinkage = (signs[0] * group.vp - signs[1] * group[name] for group in (one, other))
+            signs = [np.sign(one[n].mean() - other[n].mean()) for n in (VP, name)]
+            shrinkage = (signs[0] * group[VP] - signs[1] * group[name] for group in (one, other))
             title = f"How much wider than at {titles()[name].removeprefix('VP, ')}"
             rows += [[setting(one), title, *effect(*shrinkage)]]
     return Table(["Runs", "Of", *HEADER], rows, f"CascadeVAE less β-VAE. {METHOD}")
@@ -50,7 +50,7 @@ def beats(runs: pd.DataFrame, model: str, baseline: str) -> Table:
     rows: list[list[object]] = [
         [setting(one), titles()[name], *effect(one[name], other[name], scale(name))]
         for one, other in _pairs(runs, model, baseline)
-        for name in ("factorvae", "mig", "vp", "vp_0.1", "vp_paper", "fd_dinov2")
+        for name in ("factorvae", "mig", "vp", VP, "vp_0.1", "vp_paper", "fd_dinov2")
         if _alike(one, other, name)
     ]
     return Table(
@@ -64,10 +64,10 @@ def ranking(runs: pd.DataFrame) -> Table:
     """Claim 4: the VP score orders runs, and models, as the FactorVAE score does."""
     rows: list[list[object]] = []
     for own in comparable(runs):
-        means = own.groupby(["model", "recipe"])[["vp", "factorvae"]].mean()
+        means = own.groupby(["model", "recipe"])[[VP, "factorvae"]].mean()
         for unit, points in {"runs": own, "models' means": means}.items():
-            if len(points) > 2 and min(points.vp.nunique(), points.factorvae.nunique()) > 1:
-                rho, p = rank_correlation(points.vp, points.factorvae)
+            if len(points) > 2 and min(points[VP].nunique(), points.factorvae.nunique()) > 1:
+                rho, p = rank_correlation(points[VP], points.factorvae)
                 figures = [_signed(rho, 2), f"{p:.3f}", _verdict(rho, p < 0.05)]
                 rows += [[setting(own, recipe=False), f"{len(points)} {unit}", *figures]]
     caption = "Spearman's correlation of the VP and FactorVAE scores, with a permutation test."
@@ -76,14 +76,15 @@ def ranking(runs: pd.DataFrame) -> Table:
 
 def comparable(runs: pd.DataFrame) -> list[pd.DataFrame]:
     """The sets of runs whose VP and FactorVAE scores can be held against each other."""
-    scored = runs.dropna(subset=["vp", "factorvae"])
-    return _by_setting(scored, "vp_protocol", "factorvae_protocol")
+    scored = runs.dropna(subset=[VP, "factorvae"])
+    return _by_setting(scored, f"{VP}_protocol", "factorvae_protocol")
 
 
 def setting(runs: pd.DataFrame, recipe: bool = True) -> str:
     run = runs.iloc[0]
     data = run.source if run.dataset in CATALOG else run.data
     text = f"{DATASETS.get(run.dataset, run.dataset)} ({data}), {run.budget}, {run.latents} latents"
+    text += "" if run.precision == "float32" else f", {run.precision}"
     return f"{text}, {run.recipe}" if recipe and run.recipe != "default" else text
 
 

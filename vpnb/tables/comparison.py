@@ -13,13 +13,14 @@ from vpnb.errors import InputError, choose
 from vpnb.files import write_bytes
 from vpnb.formats import Table
 from vpnb.metrics.table import METRICS
-from vpnb.places import locate
+from vpnb.places import locate, runs_folder
 from vpnb.tables import charts, ranking
 from vpnb.tables.records import groups, measured, metric_of, read_runs, titles
-from vpnb.tables.scores import DATASETS, cell, method, seeds
+from vpnb.tables.scores import DATASETS, cell, live, method, seeds
 
 # What describes a row. Each is a column if the rows differ in it, and is otherwise in the caption.
 ABOUT = {"dataset": "Data set", "data": "Data", "budget": "Budget", "latents": "Latents"}
+ABOUT |= {"precision": "Precision"}
 
 
 class Comparison:
@@ -27,7 +28,10 @@ class Comparison:
 
     def __init__(self, runs: pd.DataFrame) -> None:
         self.runs, self.metrics = runs, measured(runs)
-        self.settings = [*dict.fromkeys(name for names in runs.changed for name in names)]
+        changed = dict.fromkeys(name for names in runs.changed for name in names)
+        self.settings = {_column(name): name for name in changed}  # by their columns
+        self.has_live = runs.live.notna().any() or runs.dead.notna().any()
+        self.has_versions = runs.groupby("model").code.nunique().max() > 1
         self.groups = sorted(groups(runs), key=self._order)
 
     def __str__(self) -> str:
@@ -44,11 +48,12 @@ class Comparison:
         rows = []
         for group in self.groups:
             run, failed = group.iloc[0], int(group.failure.notna().sum())
-            row = {"model": run.model} | {name: run.settings.get(name) for name in self.settings}
-            row |= {name: run[name] for name in ABOUT} | {
-                "seeds": len(group) - failed,
-                "failed": failed,
-            }
+            row = {"model": run.model} | self._settings(run)
+            row |= {name: run[name] for name in ABOUT}
+            row |= {"code": run.code} if self.has_versions else {}
+            row |= {"seeds": len(group) - failed, "failed": failed}
+            if self.has_live:
+                row["live"] = group.live.astype(float).mean()
             for name in self.metrics:
                 row |= {name: group[name].mean(), f"{name}_std": group[name].std()}
                 row |= {f"{name}_seeds": group[name].count()}
@@ -58,12 +63,12 @@ class Comparison:
 
     def table(self) -> Table:
         runs = [group.iloc[0] for group in self.groups]
-        about = {name: [_shown(run.settings.get(name)) for run in runs] for name in self.settings}
-        about |= {title: [str(run[name]) for run in runs] for name, title in ABOUT.items()}
+        about = {n: [_shown(self._settings(run)[n]) for run in runs] for n in self.settings}
+        about |= {title: [str(run[name] or "") for run in runs] for name, title in ABOUT.items()}
         about["Data set"] = [DATASETS.get(name, name) for name in about["Data set"]]
         if "steps" not in about:
             about["Steps"] = [f"{run.steps:,}" if run.steps else "" for run in runs]
-        if self.runs.groupby("model").code.nunique().max() > 1:
+        if self.has_versions:
             about["Code"] = [run.code for run in runs]
         differing = {title: cells for title, cells in about.items() if len({*cells}) > 1}
         notes = [
@@ -77,8 +82,9 @@ class Comparison:
                 differing[f"Protocol of {titles()[name]}"] = cells
             else:
                 notes.append(f"{titles()[name]}: {used.pop()}.")
-        if "Latents" in differing and any(name.startswith("vp") for name in self.metrics):
-            notes.append("VP scores are comparable only at the same number of latents.")
+        if self.has_live:
+            differing["Live latents"] = [live(group) for group in self.groups]
+            notes.append("Scores that need no labels are easier with fewer live latents.")
         rows = []
         for number, (run, group) in enumerate(zip(runs, self.groups, strict=True)):
             described = [cells[number] for cells in differing.values()]
@@ -122,9 +128,12 @@ class Comparison:
             raise InputError(
                 "No number is swept in these runs, so there is nothing to plot against."
             )
-        setting = choose("swept setting", setting or self.swept[0], self.swept)
+        setting = choose(
+            "swept setting", _column(setting) if setting else self.swept[0], self.swept
+        )
         metrics = [choose("metric", metric, self.metrics)] if metric else self.metrics
-        rest = [name for name in (*self.settings, *ABOUT) if name != setting and name != "latents"]
+        rest = [name for name in self.frame if name in (*self.settings, *ABOUT, "code")]
+        rest = [name for name in rest if name not in (setting, "latents")]
         rest = [name for name in rest if self.frame.groupby("model")[name].nunique().max() > 1]
         lines = []
         for group, (_, row) in zip(self.groups, self.frame.iterrows(), strict=True):
@@ -139,6 +148,9 @@ class Comparison:
         """
         return ranking.by_udr(self.groups, model if isinstance(model, list | tuple) else [model])
 
+    def _settings(self, run: pd.Series) -> dict[str, Any]:
+        return {column: run.settings.get(name) for column, name in self.settings.items()}
+
     def _title(self, run: pd.Series) -> str:
         is_shared = self.runs.model[self.runs.title == run.title].nunique() > 1
         return str(run.model if is_shared else run.title)
@@ -148,7 +160,7 @@ class Comparison:
         first = self.runs.index[
             (self.runs.dataset == run.dataset) & (self.runs.model == run.model)
         ][0]
-        values = (run.settings.get(name) for name in self.settings)
+        values = self._settings(run).values()
         return (
             first,
             run.budget,
@@ -156,8 +168,9 @@ class Comparison:
         )
 
 
-def compare(runs: Any = "runs") -> Comparison:
+def compare(runs: Any = None) -> Comparison:
     """Compare the runs below a folder, or a list of folders or runs. Only records are read."""
+    runs = runs_folder() if runs is None else runs
     several = isinstance(runs, Iterable) and not isinstance(runs, str | os.PathLike)
     folders = []
     for run in runs if several else [runs]:
@@ -168,6 +181,14 @@ def compare(runs: Any = "runs") -> Comparison:
         if not folders[-1].is_dir():
             raise InputError(f"There is no folder at {path}.")
     return Comparison(read_runs(folders, locate("params")))
+
+
+def _column(setting: str) -> str:
+    """A keyword of a user's model may have the name of one of the table's own columns."""
+    endings = ("", "_std", "_seeds", "_protocol")
+    taken = {*ABOUT, *ABOUT.values(), "code", "seeds", "failed", "live", "line", "Steps", "Code"}
+    taken |= {metric + ending for metric in titles() for ending in endings}
+    return f"{setting} (setting)" if setting in taken else setting
 
 
 def _shown(value: Any) -> str:

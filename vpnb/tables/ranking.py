@@ -33,9 +33,13 @@ def by_udr(groups: Sequence[pd.DataFrame], models: Sequence[Any]) -> Table:
             continue
         for run in ranked.itertuples():
             vp = "" if pd.isna(run.vp) else f"{100 * run.vp:.1f}"
-            rows.append([run.title, run.recipe, run.seed, f"{100 * run.udr:.1f}", vp, run.run])
+            live = "" if pd.isna(run.live) else run.live
+            scores = f"{100 * run.udr:.1f}", vp, live
+            rows.append([run.title, run.recipe, run.seed, *scores, run.run])
     caption = (
         f"Each experiment's seeds, the best first by UDR on {POINTS:,} images, times 100. "
         f"It takes the weights of {FEWEST} or more seeds, and an encoder."
     )
-    return Table(["Model", "Recipe", "Seed", "UDR", "VP score", "Run"], rows, caption)
+    return Table(
+        ["Model", "Recipe", "Seed", "UDR", "VP score", "Live latents", "Run"], rows, caption
+    )

@@ -1,6 +1,5 @@
 """From the config.json and scores.json of many runs to a frame with a row for each."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
@@ -15,19 +14,28 @@ from vpnb.errors import InputError, choose
 from vpnb.files import read_json, write_bytes
 from vpnb.formats import Table
 from vpnb.metrics.protocols import describe
-from vpnb.metrics.table import ETAS, METRICS
+from vpnb.metrics.table import ETAS, METRICS, live_latents
 from vpnb.models import MODELS
 from vpnb.models.family import BUDGETS
 from vpnb.places import brief
 from vpnb.runs.config import Config
 from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder, precision_of
+from vpnb.runs.formats import upgraded_scores
 from vpnb.runs.grid import grid
+from vpnb.runs.identity import digest, identity
 from vpnb.runs.params_file import read_params
 
-FIRST = ["factorvae", "mig", "vp", "vp_0.5", "vp_0.9"]  # runs.csv has these, measured or not
+FIRST = [
+    "factorvae",
+    "mig",
+    "vp",
+    "vp_0.01",
+    "vp_0.5",
+    "vp_0.9",
+]  # runs.csv has these, measured or not
 NAMING = ["dataset", "model", "budget", "recipe", "source"]
-SAME = ["latents", "steps", "weight", "data", "code"]  # beside NAMING, for the same experiment
-HELD = ["title", "settings", "changed", "path", "origin"]  # not for runs.csv
+ABOUT = ["latents", "steps", "weight", "data", "code", "precision"]
+HELD = ["experiment", "title", "settings", "changed", "path", "origin"]  # not for runs.csv
 
 
 def titles() -> dict[str, str]:
@@ -50,7 +58,7 @@ def measured(runs: pd.DataFrame) -> list[str]:
 
 def groups(runs: pd.DataFrame) -> list[pd.DataFrame]:
     """Runs are averaged only if they differ in nothing but the seed and the machine."""
-    return [group for _, group in runs.groupby([*NAMING, *SAME, *_protocols()], sort=False)]
+    return [group for _, group in runs.groupby(["experiment", *_protocols()], sort=False)]
 
 
 def read_runs(folders: Path | Iterable[Path], params: Path) -> pd.DataFrame:
@@ -65,9 +73,10 @@ def read_runs(folders: Path | Iterable[Path], params: Path) -> pd.DataFrame:
         )
     runs = runs.assign(dataset=_told_apart(runs))
     # A run that lacks a score belongs with the others of its recipe, and leaves their cell alone.
-    others = runs.groupby([*NAMING, *SAME])[_protocols()].transform("first")
-    runs = runs.fillna(others).fillna(dict.fromkeys(_protocols(), ""))
-    for name in runs.run[twice := runs.duplicated([*NAMING, *SAME, *_protocols(), "seed"])]:
+    others = runs.groupby("experiment")[["latents", *_protocols()]].transform("first")
+    runs = runs.fillna(others).fillna({"latents": 0} | dict.fromkeys(_protocols(), ""))
+    runs = runs.sort_values("failure", key=pd.notna, kind="stable")  # of two, the sound one counts
+    for name in runs.run[twice := runs.duplicated(["experiment", *_protocols(), "seed"])]:
         progress.say(f"{name} repeats the settings and seed of another run, and is left out.")
     return _ordered(runs[~twice])
 
@@ -85,10 +94,11 @@ def _rows(folders: list[Path], recipes: dict[str, str]) -> Iterator[dict[str, An
 
 
 def _frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    scores, about = [*titles(), "dead"], ["hardware", "failure", "run", "precision"]
-    columns = [*NAMING, "seed", *scores, *SAME, *_protocols(), *about, *HELD]
+    scores, about = [*titles(), "live", "dead"], ["hardware", "failure", "run"]
+    columns = [*NAMING, "seed", *scores, *ABOUT, *_protocols(), *about, *HELD]
     kinds = dict.fromkeys(titles(), "float") | dict.fromkeys([*_protocols(), "hardware"], "string")
-    return pd.DataFrame([*rows], columns=columns).astype(kinds | {"dead": "Int64"})
+    kinds |= dict.fromkeys(["latents", "live", "dead"], "Int64")
+    return pd.DataFrame([*rows], columns=columns).astype(kinds)
 
 
 def _ordered(runs: pd.DataFrame) -> pd.DataFrame:
@@ -99,7 +109,9 @@ def _ordered(runs: pd.DataFrame) -> pd.DataFrame:
         "recipe": lambda name: "" if name == "default" else name,
     }
     return runs.sort_values(
-        [*NAMING, "seed"], key=lambda c: c.map(order.get(c.name, lambda x: x)), ignore_index=True
+        [*NAMING, "precision", "seed"],
+        key=lambda c: c.map(order.get(c.name, lambda x: x)),
+        ignore_index=True,
     )
 
 
@@ -125,40 +137,53 @@ def _row(folder: Path, recipes: dict[str, str]) -> dict[str, Any]:
     row |= {"run": folder.name, "path": folder, "hardware": record.get("hardware")}
     row |= _evaluated(record) if EVALUATED in record else _trained(record, recipes)
     scores = read_json(folder / SCORES) if (folder / SCORES).exists() else {}
-    for name in (name for name in METRICS if name in scores):
-        try:
-            fields = {name: "value"} | {f"{name}_{key}": key for key in METRICS[name].extras}
-            row |= {column: float(scores[name][key]) for column, key in fields.items()}
-            row[f"{name}_protocol"] = _protocol(name, scores[name]["protocol"])
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{SCORES} has no proper score under {name!r}.") from error
-    if "vp" in scores:
-        row["dead"] = len(scores["vp"].get("dead", []))
-        row["latents"] = row["latents"] or len(scores["vp"].get("latents", []))
-    if failure := record.get("failure"):
-        row |= dict.fromkeys([*titles(), "dead"]) | {"failure": failure}
+    try:
+        row |= _scores(upgraded_scores(scores))
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"Its {SCORES} does not hold proper scores ({error!r}).") from error
+    if failure := record.get("failure") or (None if scores else record.get("error")):
+        row |= dict.fromkeys([*titles(), "live", "dead"]) | {"failure": failure}
+    return row
+
+
+def _scores(scores: dict[str, Any]) -> dict[str, Any]:
+    """Each score with its protocol; and the live and dead latents, by the first that has them."""
+    row: dict[str, Any] = {}
+    for name, score in ((name, scores[name]) for name in METRICS if name in scores):
+        fields = {name: "value"} | {f"{name}_{key}": key for key in METRICS[name].extras}
+        row |= {column: float(score[key]) for column, key in fields.items()}
+        row[f"{name}_protocol"] = _protocol(name, score)
+        if (live := live_latents(score)) is not None:
+            row.setdefault("live", live)
+        if "dead" in score:
+            row.setdefault("dead", len(score["dead"]))
     return row
 
 
 def _trained(record: dict[str, Any], recipes: dict[str, str]) -> dict[str, Any]:
     config = Config.from_record(record)
-    changes, code = _changes(config), record.get("class", {}).get("code")
+    changes = _changes(config)
     return {
+        "experiment": digest(identity(record) | {"seed": None}),
         "title": config.family.titles[config.model],
         "recipe": recipes.get(_key(config), changes) if changes else "default",
-        "latents": record.get("latent_dim") or 0,
+        "latents": record.get("class", {}).get("latent_dim") or record.get("latent_dim"),
         "steps": config.steps,
         "precision": precision_of(record),
         "weight": config.typed().regularizer,
-        "code": hashlib.sha256(repr(sorted(code.items())).encode()).hexdigest()[:6] if code else "",
+        "code": config.family.code()[:6],
         "settings": config.own,
-        "changed": [name for name in config.overrides() if name != "source"],
+        "changed": [name for name in config.overrides() if name != "precision"],
     }
 
 
 def _evaluated(record: dict[str, Any]) -> dict[str, Any]:
+    data, code = Identity.from_record(record), f"version {record.get('version', 1)}"
+    same = {name: record[name] for name in ("model", "budget", "latent_dim")}
+    same |= {"code": code, "data": data.fingerprint or str(data)}
     row = {"title": record["model"], "recipe": "trained elsewhere", "latents": record["latent_dim"]}
-    return row | {"steps": 0, "weight": "", "code": "", "settings": {}, "changed": []}
+    row |= {"experiment": digest(same), "code": code, "steps": 0, "weight": "", "precision": ""}
+    return row | {"settings": {}, "changed": []}
 
 
 def _data(data: Identity) -> str:
@@ -187,26 +212,29 @@ def _told_apart(runs: pd.DataFrame) -> pd.Series:
     return names
 
 
-def _protocol(metric: str, protocol: dict[str, Any]) -> str:
+def _protocol(metric: str, score: dict[str, Any]) -> str:
     """All that must agree for two scores to be averaged or compared."""
+    protocol = score["protocol"]
     if "eta" in protocol:
-        # The probe's precision goes with the machine, and these metrics' names say η.
-        parts = [describe(protocol, but=["precision", "eta"] if metric in ETAS else ["precision"])]
+        parts = [describe(protocol, but=["eta"] if metric in ETAS else [])]  # their names say η
     else:
         parts = [str(protocol["name"])]
     if "shortened" in parts[0] or "samples" in protocol:
         parts += [
             f"{protocol[key]:,} {key}" for key in ("points", "votes", "samples") if key in protocol
         ]
-    if protocol.get("prior") == "the user's":
+    is_authors = "eta" in protocol and not protocol.get("visible")
+    if protocol.get("prior") in ("the user's", "the model's") and is_authors:
         parts.append("its own prior")
     if "factors" in protocol:
         parts.append(f"of {' and '.join(protocol['factors'])}")
+    if labels := score.get("basis", {}).get("labels"):
+        parts.append(f"labels {labels[:6]}")
     return ", ".join(parts)
 
 
 def _changes(config: Config) -> str:
-    return ", ".join(f"{k} {v}" for k, v in config.overrides().items() if k != "source")
+    return ", ".join(f"{k} {v}" for k, v in config.overrides().items() if k != "precision")
 
 
 def _key(config: Config) -> str:

@@ -9,8 +9,9 @@ from vpnb.tables import paper
 from vpnb.tables.records import groups, measured, metric_of, titles
 
 DATASETS = {"dsprites": "dSprites", "3dshapes": "3D Shapes", "celeba": "CelebA"}
-RATIOS = ["vp", "vp_0.5", "vp_0.9"]  # the columns of Tables 6 and 7
-ABOUT = ["Seeds", "Latents", "Budget", "Recipe", "Protocol", "Data"]
+RATIOS = ["vp_0.01", "vp_0.5", "vp_0.9"]  # the columns of Tables 6 and 7
+ABOUT = ["Seeds", "Latents", "Live", "Budget", "Precision", "Recipe", "Protocol", "Data"]
+AS_IN_THE_PAPER = {"vp_0.01": "vp_paper", "factorvae": "factorvae_paper"}
 
 
 def ratio_table(runs: pd.DataFrame, dataset: str) -> Table:
@@ -21,8 +22,7 @@ def ratio_table(runs: pd.DataFrame, dataset: str) -> Table:
     caption = (
         f"The VP score on {DATASETS[dataset]}, when the probe trains on a share η of the pairs."
     )
-    header = {name: titles()[name] for name in RATIOS} | {"vp": "VP, η = 0.01"}
-    return _beside(own, theirs, header, caption)
+    return _beside(own, theirs, RATIOS, caption)
 
 
 def comparison_table(runs: pd.DataFrame, dataset: str) -> Table:
@@ -35,7 +35,7 @@ def comparison_table(runs: pd.DataFrame, dataset: str) -> Table:
         own.latents == best.groupby(["budget", "source"]).latents.transform("last")[own.index]
     ]
     caption = f"VAEs and GANs on {DATASETS[dataset]}. The paper's VAE is its best checkpoint."
-    return _beside(own, theirs, {name: titles()[name] for name in ("factorvae", "vp")}, caption)
+    return _beside(own, theirs, ["factorvae", "vp_0.01"], caption)
 
 
 def model_table(runs: pd.DataFrame, dataset: str) -> Table:
@@ -44,9 +44,9 @@ def model_table(runs: pd.DataFrame, dataset: str) -> Table:
     metrics = [name for name in measured(own) if name not in RATIOS[1:]]
     caption = (
         f"Every run on {DATASETS.get(dataset, dataset)}. VP scores are comparable only between "
-        f"rows with the same number of latents. {method(own)}"
+        f"rows with as many latents. {method(own)}"
     )
-    rows = [_row(group, metrics) for group in groups(own)]
+    rows = [_row(group, [cell(group, m) for m in metrics], metrics) for group in groups(own)]
     return Table(["Model", *(titles()[name] for name in metrics), *ABOUT], rows, caption)
 
 
@@ -75,6 +75,14 @@ def seeds(group: pd.DataFrame) -> str:
     return f"{len(group) - failed} ({failed} more failed)" if failed else str(len(group))
 
 
+def live(group: pd.DataFrame) -> str:
+    """The mean number of live latents. The earliest records list only those that do nothing."""
+    counts = group.live.fillna(group.latents - group.dead).dropna()
+    if counts.empty:
+        return ""
+    return f"{'at most ' if group.live.count() < len(counts) else ''}{round(counts.mean(), 1):g}"
+
+
 def method(runs: pd.DataFrame, ours: str = "Ours are the mean and sample deviation over") -> str:
     text = "Scores are times 100."
     if distances := [titles()[name] for name in measured(runs) if scale(name) == 1]:
@@ -85,8 +93,6 @@ def method(runs: pd.DataFrame, ours: str = "Ours are the mean and sample deviati
     if any(group.seed.nunique() < runs.seed.nunique() for group in groups(runs)):
         used += " (some models have fewer)"
     machines = " or ".join(runs.hardware.dropna().str.split(",").str[0].unique())
-    if low := int((runs.precision == "bfloat16").sum()):
-        machines += f"; {low} of {len(runs)} runs in bfloat16"
     return f"{text} {ours} seeds {used}, at the last step; {machines}."
 
 
@@ -95,34 +101,50 @@ def _label(title: str, weight: str) -> str:
 
 
 def _beside(
-    runs: pd.DataFrame, theirs: dict[str, list[str]], header: dict[str, str], caption: str
+    runs: pd.DataFrame, theirs: dict[str, list[str]], metrics: list[str], caption: str
 ) -> Table:
-    if "vp_paper" in measured(runs):  # the figure to hold against the paper's VP score
-        vp, header = [*header].index("vp"), header | {"vp_paper": titles()["vp_paper"]}
-        theirs = {model: [*figures, figures[vp]] for model, figures in theirs.items()}
+    """Each metric has a column for the paper's protocol, and one for any other."""
+    used = [*metrics, *(AS_IN_THE_PAPER[name] for name in metrics if name in AS_IN_THE_PAPER)]
     rows: list[list[object]] = []
     for model, figures in theirs.items():
-        ours = [_row(group, [*header]) for group in groups(runs[runs.model == model])]
-        ours = ours or [[model_title(model), *[""] * len(header), 0, *[""] * (len(ABOUT) - 1)]]
+        for group in groups(runs[runs.model == model]):
+            papers, others = zip(*(_by_protocol(group, name) for name in metrics), strict=True)
+            rows.append(["vpnb", *_row(group, [*papers, *others], used)])
+        if model not in set(runs.model):
+            blank = [""] * (2 * len(metrics))
+            rows.append(["vpnb", model_title(model), *blank, 0, *[""] * (len(ABOUT) - 1)])
         weight, count = paper.RUNS.get(model, ("", ""))
-        about = [count, "", "the paper's", "", "the paper's", "official"]
-        rows += [["vpnb", *row] for row in ours]
-        rows += [["The paper", _label(model_title(model), weight), *figures, *about]]
-    return Table(["From", "Model", *header.values(), *ABOUT], rows, f"{caption} {method(runs)}")
+        about = [count, "", "", "the paper's", "", "", "the paper's", "official"]
+        cells = [*figures, *[""] * len(metrics), *about]
+        rows.append(["The paper", _label(model_title(model), weight), *cells])
+    header = [f"{titles()[m]}, {kind} protocol" for kind in ("paper", "other") for m in metrics]
+    return Table(["From", "Model", *header, *ABOUT], rows, f"{caption} {method(runs)}")
 
 
-def _row(group: pd.DataFrame, metrics: list[str]) -> list[object]:
+def _by_protocol(group: pd.DataFrame, metric: str) -> tuple[str, str]:
+    """A metric's cell by the paper's protocol, and its cell by another."""
+    papers = other = ""
+    for name in filter(None, (AS_IN_THE_PAPER.get(metric), metric)):
+        protocol = group[f"{name}_protocol"].iloc[0].removesuffix(" with precision bfloat16")
+        if protocol == "paper" or (name == "factorvae_paper" and "shortened" not in protocol):
+            papers = cell(group, name) or papers
+        else:
+            other = cell(group, name) or other
+    return papers, other
+
+
+def _row(group: pd.DataFrame, cells: list[str], metrics: list[str]) -> list[object]:
     run = group.iloc[0]
-    protocols = dict.fromkeys(
-        filter(None, (run[f"{metric_of(name)}_protocol"] for name in metrics))
-    )
+    protocols = (run[f"{metric_of(name)}_protocol"] for name in metrics)
     return [
         _label(run.title, run.weight),
-        *(cell(group, name) for name in metrics),
+        *cells,
         seeds(group),
-        run.latents,
+        run.latents or "",
+        live(group),
         f"{run.budget}, {run.steps:,} steps" if run.steps else "",
+        run.precision,
         run.recipe,
-        "; ".join(protocols),
+        "; ".join(dict.fromkeys(filter(None, protocols))),
         run.data,
     ]

@@ -19,8 +19,6 @@ def prior(count: int, latent_dim: int, rng: torch.Generator, device: torch.devic
 
 
 class GAN(Model):
-    reach = REACH
-
     def __init__(self, settings: GANSettings, image_shape: Shape) -> None:
         super().__init__()
         self.image_shape, self.latent_dim = image_shape, settings.latent_dim

@@ -12,7 +12,6 @@ from vpnb.nn import layouts
 from vpnb.values import count, number, one_of
 
 
-@values.takes_list
 def _layers(name: str, value: Any) -> str:
     words = " ".join(map(str, value) if isinstance(value, list | tuple) else str(value).split())
     layouts.parse(words)

@@ -164,7 +164,7 @@ def _critics(model: GAN, settings: GANSettings, place: Place) -> tuple[nn.Module
     with seeded(place.seed, 2):
         recognizer = make(seen, count, settings.vp_width, group)
     return discriminator, VPLoss(
-        count, shape, scale=STEP, view=view, noise=noise, recognizer=recognizer
+        count, shape, scale=STEP, view=view, noise=noise, value_range=None, recognizer=recognizer
     )
 
 

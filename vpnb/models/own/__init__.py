@@ -1,21 +1,17 @@
 """A user's own `nn.Module` as a family of one. docs/own-model.md has the contract."""
 
 import re
-from dataclasses import dataclass, field, make_dataclass
-from functools import cached_property
-from importlib import import_module, invalidate_caches
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
 
 from vpnb.errors import InputError
-from vpnb.models.family import Family, Place, Settings, Shape, Values, setting, shared_recipe
+from vpnb.models.family import Family, Place, Settings, Shape, Values, checks_of, shared_recipe
 from vpnb.models.own import inspection
-from vpnb.places import importable_project
+from vpnb.values import Check
 
 if TYPE_CHECKING:
     from vpnb.data.dataset import Dataset
     from vpnb.models.own.trainer import OwnModel, OwnTrainer
-
-NAME = re.compile(r"([\w./\\-]+):([\w.<>]+)")  # module:Class
 
 _QUICK: Values = {"steps": 20_000, "batch_size": 32, "lr": 0.001, "decay_share": 0.25, "size": 32}
 _PAPER: Values = _QUICK | {"steps": 300_000, "batch_size": 64, "decay_share": 0.0, "size": 64}
@@ -30,9 +26,8 @@ _VP: Values = {"vp_weight": 0.0, "vp_pairs": 16, "vp_width": 0.25, "vp_noise": 0
 
 @dataclass(frozen=True, kw_only=True)
 class OwnSettings(Settings):
-    """Each model's own subclass adds its constructor's keywords."""
-
-    takes_progress = False
+    keywords: Values  # of the model's constructor
+    takes_progress: bool
 
     def at(self, step: int) -> object:
         return self.rate(step), step / self.steps if self.takes_progress else None
@@ -43,32 +38,33 @@ class Own(Family):
     """Without its class, as read from a record, it has settings but can build nothing."""
 
     name: str
-    about: Values  # the keywords' defaults, whether it encodes, and fingerprints of its code
+    about: Values  # the keywords' defaults, and whether it encodes
     cls: type | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, given: str | type) -> Self:
         """Of a class, or of its name as module:Class, which is imported."""
-        found = given if isinstance(given, type) else _imported(given.strip())
-        name = (
-            given.strip() if isinstance(given, str) else f"{found.__module__}:{found.__qualname__}"
-        )
-        return cls(name, inspection.describe(found), found)
+        if isinstance(given, type):
+            return cls(
+                f"{given.__module__}:{given.__qualname__}", inspection.describe(given), given
+            )
+        from vpnb.models.own.importing import import_class
+
+        found = import_class(given.strip())
+        return cls(given.strip(), inspection.describe(found), found)
 
     def __post_init__(self) -> None:
         self.titles = {self.name: re.split(r"[:.]", self.name)[-1]}
         self.encodes = self.about["encodes"]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Own, (self.name, self.about, self.cls)
+    @property
+    def checks(self) -> dict[str, Check]:
+        return checks_of(Settings) | inspection.keyword_checks(self.cls, self.about["keywords"])
 
-    @cached_property
-    def Settings(self) -> type[OwnSettings]:  # type: ignore[override]
-        checks = inspection.keyword_checks(self.cls, self.about["keywords"])
-        fields = [(name, object, setting(check)) for name, check in checks.items()]
-        namespace = {"takes_progress": self.about["progress"]}
-        options: Any = {"bases": (OwnSettings,), "frozen": True, "kw_only": True}
-        return make_dataclass("OwnSettings", fields, namespace=namespace, **options)
+    def typed(self, settings: Values) -> OwnSettings:
+        keywords = {name: settings[name] for name in self.about["keywords"]}
+        usual = {name: value for name, value in settings.items() if name not in keywords}
+        return OwnSettings(**usual, keywords=keywords, takes_progress=self.about["progress"])
 
     def recipe(self, model: str, dataset: str, budget: str) -> Values:
         keywords = {
@@ -81,16 +77,15 @@ class Own(Family):
             raise InputError(f"{model} has no default for {missing[0]}, so it must be given.")
         return usual | given
 
-    def record(self) -> Values:
-        return {"class": self.about}
+    def code(self) -> str:
+        if self.cls is None:
+            return str(self.about["code"])
+        from vpnb.models.own.fingerprint import fingerprint
 
-    def check_record(self, record: Values) -> None:
-        if changed := inspection.changed_methods(record.get("class", self.about), self.about):
-            raise InputError(
-                f"The code of {self.titles[self.name]}.{changed[0]} has changed since this run "
-                "began, so the run is of another model. Put the code back, delete the run's "
-                "folder, or choose another `out`."
-            )
+        return fingerprint(self.cls)
+
+    def record(self) -> Values:
+        return {"class": self.about | {"code": self.code()}}
 
     def rehearse(self, settings: OwnSettings, image_shape: Shape) -> None:
         from vpnb.models.own.contract import rehearse
@@ -108,8 +103,7 @@ class Own(Family):
                 "class, as in vpnb.load_run(path, model=MyModel), or name it: "
                 "--model module:Class for vpnb, or -p model module:Class for a notebook."
             )
-        keywords = {name: getattr(settings, name) for name in self.about["keywords"]}
-        return construct(self.cls, image_shape, keywords)
+        return construct(self.cls, image_shape, settings.keywords)
 
     def trainer(
         self, model: "OwnModel", settings: OwnSettings, data: "Dataset", place: Place
@@ -129,26 +123,3 @@ class OwnName(str):
         name = cls(family.name)
         name.family = family
         return name
-
-
-def _imported(name: str) -> type:
-    from vpnb.metrics.calling import raised
-
-    if not (match := NAME.fullmatch(name)):
-        raise InputError(f"A model of your own is named as module:Class, not as {name!r}.")
-    module = re.sub(r"[/\\]", ".", match[1].removesuffix(".py").removeprefix("./"))
-    invalidate_caches()  # the file may have been written a moment ago
-    try:
-        with importable_project():
-            found: Any = import_module(module)
-    except Exception as error:
-        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
-            raise InputError(
-                f"There is no module {module} in the working folder, or among those installed."
-            ) from error
-        raise InputError(f"Importing {module} {raised(error)}") from error
-    for part in match[2].split("."):
-        if not hasattr(found, part):
-            raise inspection.no_such_class(found, part)
-        found = getattr(found, part)
-    return found

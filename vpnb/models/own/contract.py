@@ -10,8 +10,10 @@ from torch import Tensor
 
 from vpnb.errors import InputError, VpnbError
 from vpnb.metrics.calling import raised
+from vpnb.models.base import Model
 from vpnb.models.family import Shape, Values
 from vpnb.models.own.trainer import OwnModel
+from vpnb.randomness import seeded
 
 COUNT = 5  # images and codes in the trial; unlike most sizes, so that a swapped axis shows
 
@@ -28,7 +30,17 @@ def construct(cls: type, image_shape: Shape, keywords: Values) -> OwnModel:
         raise InputError(f"{cls.__name__} must set self.latent_dim to its number of latents.")
     if not any(parameter.requires_grad for parameter in module.parameters()):
         raise InputError(f"{cls.__name__} has no parameters to learn.")
-    return OwnModel(module, image_shape)
+    model = OwnModel(module, image_shape)
+    if _is_lazy(module):  # such layers learn their sizes from their first input
+        rehearse(model.eval(), needs_gradient=False)
+        model.train().zero_grad()
+    if _is_lazy(module):
+        raise InputError(f"{cls.__name__} has a lazy layer that none of its methods uses.")
+    return model
+
+
+def _is_lazy(module: torch.nn.Module) -> bool:
+    return any(map(torch.nn.parameter.is_lazy, [*module.parameters(), *module.buffers()]))
 
 
 def rehearse(model: OwnModel, needs_gradient: bool) -> None:
@@ -55,6 +67,31 @@ def rehearse(model: OwnModel, needs_gradient: bool) -> None:
         _check_shape(
             f"{name}.encode", _tried(f"{name}.encode, {given}", lambda: model.encode(images)), codes
         )
+
+
+@torch.no_grad()
+def sample_outputs(model: Model, encodes: bool) -> dict[str, list[float]]:
+    """A few numbers of a model's images and codes, by which a change in its code shows."""
+    with seeded(0):
+        images = model.eval().generate(model.sample_codes(COUNT).cpu())
+        outputs = {"images": images} | ({"codes": model.encode(images)} if encodes else {})
+    rng, found = torch.Generator().manual_seed(0), {}
+    for name, values in outputs.items():
+        weights = torch.randn(8, values.numel(), generator=rng) / values.numel() ** 0.5
+        found[name] = (weights @ values.float().flatten()).nan_to_num().tolist()
+    return found
+
+
+def check_outputs(model: Model, encodes: bool, recorded: dict[str, list[float]]) -> None:
+    """Refuse a class that, with a run's weights, is no longer the model that was trained."""
+    for name, values in sample_outputs(model, encodes).items():
+        then = torch.tensor(recorded.get(name, values))
+        if not torch.allclose(torch.tensor(values), then, rtol=1e-3, atol=1e-3):
+            raise InputError(
+                f"The code of {type(model.module).__name__} has changed since this run was "
+                f"trained, and now gives other {name} from its weights. Put the code back to open "
+                "the run, or train the new code."
+            )
 
 
 def _tried(what: str, call: Callable[[], Any]) -> Any:

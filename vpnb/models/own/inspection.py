@@ -1,15 +1,12 @@
-"""What can be read from a user's class without running it: its methods, keywords and code."""
+"""What can be read from a user's class without running it: its methods and keywords."""
 
-import ast
-import hashlib
 import inspect
 import math
-import textwrap
 from contextlib import suppress
 from typing import Any
 
 from vpnb import values
-from vpnb.errors import InputError, unknown
+from vpnb.errors import InputError
 from vpnb.models.family import Settings, Values, checks_of
 from vpnb.values import Check
 
@@ -24,7 +21,7 @@ CHECKS: dict[str, Check] = {
 # The parameters of every run, and what config.json holds beside them.
 TAKEN = {*checks_of(Settings), "dataset", "model", "budget", "seed", "source", "labels", "out"}
 TAKEN |= {"metrics", "checkpoint_seconds", "processes", "device", "tf32", "cuda_graphs", "own"}
-TAKEN |= {"format", "data", "versions", "hardware", "failure", "evaluated", "at", "rate"}
+TAKEN |= {"format", "data", "versions", "hardware", "failure", "error", "evaluated"}
 TAKEN |= {"precision_asked"}
 
 
@@ -48,7 +45,6 @@ def describe(cls: Any) -> Values:
         "required": required,
         "encodes": callable(getattr(cls, "encode", None)),
         "progress": "progress" in inspect.signature(cls.loss).parameters,  # type: ignore[attr-defined]
-        "code": _fingerprints(cls),
     }
 
 
@@ -103,26 +99,3 @@ def _anything(name: str, value: Any) -> Any:
 def _several(name: str, value: Any) -> tuple[Any, ...]:
     parts = value if isinstance(value, list | tuple) else str(value).strip("[]() ").split(",")
     return tuple(_anything(name, p.strip() if isinstance(p, str) else p) for p in parts if p != "")
-
-
-def _fingerprints(cls: type) -> dict[str, str]:
-    """Of each method's code, without its comments and layout."""
-    found: dict[str, str] = {}
-    for base in reversed(cls.__mro__):
-        for name, method in vars(base).items():
-            if inspect.isfunction(method) and not base.__module__.startswith("torch."):
-                with suppress(OSError, SyntaxError):  # code typed at a prompt has no source
-                    tree = ast.parse(textwrap.dedent(inspect.getsource(method)))
-                    text = found.get(name, "") + ast.unparse(tree)
-                    found[name] = hashlib.sha256(text.encode()).hexdigest()[:8]
-    return found
-
-
-def changed_methods(then: Values, now: Values) -> list[str]:
-    """Those that both have, with other code. A method that is added changes nothing learnt."""
-    return [name for name, code in then["code"].items() if now["code"].get(name, code) != code]
-
-
-def no_such_class(module: Any, name: str) -> InputError:
-    classes = [key for key, value in vars(module).items() if isinstance(value, type)]
-    return unknown(f"class in {module.__name__}", name, classes)

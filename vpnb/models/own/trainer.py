@@ -38,7 +38,7 @@ class OwnModel(Model):
     def encode(self, images: Tensor) -> Tensor:
         if not hasattr(self.own, "encode"):
             raise InputError(f"{type(self.own).__name__} has no method encode(self, images).")
-        return self.own.encode(images)
+        return self.own.encode(images.contiguous())
 
     def sample_codes(self, count: int) -> Tensor:
         return getattr(self.own, "sample_codes", super().sample_codes)(count)
@@ -77,7 +77,9 @@ class OwnTrainer(Trainer):
             count, shape, width = model.latent_dim, model.image_shape, settings.vp_width
             with seeded(place.seed, 1):
                 recognizer = ConvNet(shape, count, width, hidden=math.ceil(256 * width))
-            self.vp = VPLoss(count, shape, noise=settings.vp_noise, recognizer=recognizer)
+            self.vp = VPLoss(
+                count, shape, noise=settings.vp_noise, value_range=None, recognizer=recognizer
+            )
             self.networks["vp"] = self.vp
         self.networks.to(place.device).train()
         self.learners = [weight for weight in self.networks.parameters() if weight.requires_grad]

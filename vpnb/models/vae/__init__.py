@@ -19,6 +19,10 @@ class VAEs(Family):
     def recipe(self, model: str, dataset: str, budget: str) -> Values:
         return recipes.recipe(model, dataset, budget)
 
+    def hint(self, model: str, foreign: str) -> str:
+        hints = {"beta_low": "Its β is beta.", "beta": "Its βs are beta_high and beta_low."}
+        return hints.get(foreign, "")
+
     def model(self, settings: VAESettings, image_shape: Shape) -> "VAE":
         from vpnb.models.vae.model import VAE
 

@@ -31,7 +31,7 @@ _PAPER: Values = {
     "vp_width": 1.0,
     "vp_noise": 0.0,
     "vp_released": False,
-    "vp_logits": True,
+    "vp_logits": False,  # the authors' code shows logits, which makes training unsteady
 }
 _QUICK: Values = _PAPER | {
     "steps": 20_000,
@@ -48,7 +48,6 @@ _QUICK: Values = _PAPER | {
     "vp_width": 0.25,
     "vp_noise": 0.1,
     "vp_released": True,
-    "vp_logits": False,
 }
 _RECIPES: dict[tuple[str, str], Values] = {
     ("paper", "dsprites"): _PAPER | {"beta_high": 20.0, "beta_low": 2.0, "vp_weight": 100.0},
@@ -60,7 +59,7 @@ _RECIPES: dict[tuple[str, str], Values] = {
         "staged_latents": 3,
         "cascade_share": 0.3,
         "beta_high": 400.0,
-        "beta_low": (24.0, 16.0, 8.0, 0.08, 0.15, 0.5, 1.5, 2.5, 2.5, 2.0, 1.5),
+        "beta_low": "24 to 16 to 8 to 0.08 to 0.15 to 0.5 to 1.5 to 2.5 to 2.5 to 2 to 1.5",
         "vp_weight": 10.0,
     },
     ("quick", "dsprites"): _QUICK
@@ -70,7 +69,7 @@ _RECIPES: dict[tuple[str, str], Values] = {
         "staged_latents": 4,
         "cascade_share": 0.1,
         "beta_high": 30.0,
-        "beta_low": (8.0, 4.0, 3.0, 2.0, 1.5, 1.0, 0.5, 0.3, 0.3, 0.3, 0.3),
+        "beta_low": "8 to 4 to 3 to 2 to 1.5 to 1 to 0.5 to 0.3 to 0.3 to 0.3 to 0.3",
         "vp_weight": 1.0,
     },
     ("paper", "photos"): _PAPER
@@ -82,16 +81,16 @@ _RECIPES: dict[tuple[str, str], Values] = {
         "staged_latents": 4,
         "cascade_share": 0.25,
         "beta_high": 50.0,
-        "beta_low": (8.0, 4.0, 2.0, 2.0, 2.0),
+        "beta_low": "8 to 4 to 2 to 2 to 2",
         "vp_weight": 3.0,
     },
 }
 # What FactorVAE and β-TCVAE change in β-VAE. The paper budget's are usual for dSprites.
 _TC: dict[tuple[str, str], Values] = {
-    ("paper", "factor_vae"): {"beta_low": 1.0, "lr": 1e-4, "tc_weight": 10.0, "critic_width": 1.0},
-    ("paper", "beta_tcvae"): {"beta_low": 1.0, "tc_weight": 5.0},
-    ("quick", "factor_vae"): {"beta_low": 1.0, "tc_weight": 15.0, "critic_width": 0.125},
-    ("quick", "beta_tcvae"): {"beta_low": 0.3, "tc_weight": 2.0},
+    ("paper", "factor_vae"): {"beta": 1.0, "lr": 1e-4, "tc_weight": 10.0, "critic_width": 1.0},
+    ("paper", "beta_tcvae"): {"beta": 1.0, "tc_weight": 5.0},
+    ("quick", "factor_vae"): {"beta": 1.0, "tc_weight": 15.0, "critic_width": 0.125},
+    ("quick", "beta_tcvae"): {"beta": 0.3, "tc_weight": 2.0},
 }
 # Each budget is the quick or the paper recipe, with these changes.
 _BUDGETS: dict[str, tuple[str, Values]] = {
@@ -109,7 +108,7 @@ def recipe(model: str, dataset: str, budget: str) -> Values:
     if model != "cascade_vp":
         settings["vp_weight"] = 0.0
     if not model.startswith("cascade"):
+        released = settings.pop("beta_low")
         settings |= {"categories": 0, "staged_latents": 0}
-        if budget != "quick":
-            settings["beta_low"] = 10.0
+        settings["beta"] = released if budget == "quick" else 10.0
     return settings | _TC.get((scale, model), {}) | shared_recipe(dataset, budget)

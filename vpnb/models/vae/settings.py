@@ -39,7 +39,8 @@ class VAESettings(Settings):
     movable: bool = setting(values.flag)
 
     beta_high: float = setting(number())
-    beta_low: float | tuple[float, ...] = setting(values.number_or_path)
+    beta_low: float | str | None = setting(values.schedule, None)  # a cascade's
+    beta: float | str | None = setting(values.schedule, None)  # any other VAE's
     staged_latents: int = setting(count(0))
     discrete_after: int = setting(count(0))
     cascade_share: float = setting(number(0, 0.95))
@@ -78,9 +79,10 @@ class VAESettings(Settings):
         return Moment(stage, betas, self.rate(step))
 
     def _released_beta(self, step: int) -> float:
-        """β_low, or a geometric path through its values, spaced evenly over the run."""
-        if not isinstance(self.beta_low, tuple):
-            return self.beta_low
-        leg, along = divmod(step * (len(self.beta_low) - 1), self.steps)
-        start, end = self.beta_low[leg : leg + 2]
+        """A constant, or a geometric path through a schedule's stops, spaced evenly."""
+        stops = str(self.beta_low if self.beta is None else self.beta).split(" to ")
+        if len(stops) == 1:
+            return float(stops[0])
+        leg, along = divmod(step * (len(stops) - 1), self.steps)
+        start, end = map(float, stops[leg : leg + 2])
         return start * (end / start) ** (along / self.steps)

@@ -125,7 +125,9 @@ def _vp_term(model: VAE, settings: VAESettings, place: Place) -> VPTerm:
     with seeded(place.seed, 1):  # not the encoder's first weights again
         activation, hidden = ACTIVATIONS[settings.activation], math.ceil(256 * width)
         recognizer = ConvNet(shape, model.latent_dim, width, activation, hidden)
-    loss = VPLoss(model.latent_dim, shape, noise=settings.vp_noise, recognizer=recognizer)
+    loss = VPLoss(
+        model.latent_dim, shape, noise=settings.vp_noise, value_range=None, recognizer=recognizer
+    )
     return VPTerm(loss, settings.vp_weight, math.ceil(settings.vp_pairs / place.processes))
 
 

@@ -1,0 +1,147 @@
+"""What a run is: its settings as resolved, its data's pixels, its model's code, and its precision.
+
+A run's record, which is its config.json, holds all of that. A folder is reused only by the run
+that it holds, and any other gets a folder of its own.
+"""
+
+import hashlib
+import json
+import platform
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from glob import escape
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from vpnb import __version__
+from vpnb.data.catalog import NAMES
+from vpnb.data.dataset import Dataset, Identity
+from vpnb.devices import hardware, pick_device, pick_precision
+from vpnb.errors import InputError
+from vpnb.models import MODELS
+from vpnb.places import brief, locate, runs_folder
+from vpnb.runs.config import Config
+from vpnb.runs.folder import CONFIG, EVALUATED, FORMAT, RunFolder, precision_of
+
+Record = dict[str, Any]
+
+
+def new_record(config: Config, data: Dataset) -> Record:
+    """The config.json of this run, if it began here and now."""
+    device = pick_device(config.device)
+    machine = [hardware(device)]
+    if config.processes > 1:
+        machine.append(f"in {config.processes} processes")
+    if config.tf32 and device.type == "cuda":
+        machine.append("TF32")
+    versions = {"vpnb": __version__, "python": platform.python_version()}
+    return {
+        "format": FORMAT,
+        **config.settings() | {"source": data.source},
+        **config.family.record(),
+        "precision": pick_precision(config.precision, device),
+        "precision_asked": config.precision,
+        "data": data.identity.record(),
+        "versions": versions | {name: version(name) for name in ("torch", "numpy")},
+        "hardware": ", ".join(machine),
+    }
+
+
+def identity(record: Mapping[str, Any]) -> dict[str, Any]:
+    """All that decides the weights of the run that a record describes."""
+    config, data = Config.from_record(record), Identity.from_record(record)
+    return {
+        "data": data.fingerprint or data.name,
+        "source": None if data.fingerprint else data.source,
+        "model": config.model_name,
+        "code": config.family.code(),
+        "budget": config.budget,
+        "seed": config.seed,
+        **config.own,
+        "precision": precision_of(record),
+    }
+
+
+def digest(fields: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def wanted(record: Record) -> dict[str, Any]:
+    """What another record must agree in to be this run's. `auto` goes on in either precision."""
+    fields = identity(record)
+    if record["precision_asked"] == "auto":
+        del fields["precision"]
+    return fields
+
+
+def folder_for(
+    config: Config, record: Record, home: Path | None = None, short: bool = True
+) -> RunFolder:
+    """`out`; or else the folder in `home` that holds this run; or else a new one there.
+
+    A new folder's name ends in a hash of the identity. The first run of a budget's own recipe on a
+    public data set goes without, if it may be `short`.
+    """
+    if config.out is not None and home is None:
+        return RunFolder(locate(config.out))
+    home, fields = home or runs_folder(), wanted(record)
+    plain, unique = home / config.stem, home / f"{config.stem}-{digest(identity(record))[:6]}"
+    for path in (unique, plain, *sorted(home.glob(f"{escape(config.stem)}-*"))):
+        if (path / CONFIG).exists() and _holds(path, fields):
+            return RunFolder(path)
+    is_usual = config.model in MODELS and config.dataset in NAMES and not config.overrides()
+    # A damaged record may be this run's own, so it is not passed over in silence.
+    return RunFolder(plain if short and is_usual and RunFolder(plain).record() is None else unique)
+
+
+def _holds(path: Path, fields: dict[str, Any]) -> bool:
+    theirs = _identity_at(path, (path / CONFIG).read_bytes())
+    return all(name in theirs and theirs[name] == value for name, value in fields.items())
+
+
+@lru_cache(maxsize=2**14)
+def _identity_at(path: Path, content: bytes) -> dict[str, Any]:
+    with suppress(InputError, KeyError):
+        if (record := RunFolder(path).record()) and EVALUATED not in record:
+            return identity(record)
+    return {}
+
+
+def check_continues(record: Record, folder: RunFolder, earlier: Record) -> None:
+    """Raise an error that lists the differences, unless the folder has this run or its start."""
+    there, here = identity(earlier), wanted(record)
+    changed = [name for name in here if name in there and here[name] != there[name]]
+    if changed == ["data"]:
+        check_same_data(Identity.from_record(earlier), Identity.from_record(record), folder)
+    obstacle = _obstacle(earlier, record, folder) if changed == ["steps"] else ""
+    if obstacle or set(changed) - {"steps"}:
+        listing = "".join(f"\n  {name}: {there[name]} there, {here[name]} here" for name in changed)
+        advice = f"{obstacle} Choose another `out`, or leave `out` out for a new folder.".strip()
+        raise InputError(f"{brief(folder.path)} holds another run:{listing}\n{advice}")
+
+
+def check_same_data(then: Identity, now: Identity, folder: RunFolder) -> None:
+    if then.matches(now):
+        return
+    if then.name != now.name or not then.fingerprint:
+        raise InputError(f"{brief(folder.path)} was trained on {then}, and this data is {now}.")
+    raise InputError(
+        f"The data has changed since {brief(folder.path)} began: {now.name} holds other pictures "
+        f"({then.images:,} then, {now.images:,} now). Put them back as they were, or train on "
+        "these in another folder."
+    )
+
+
+def _obstacle(earlier: Record, record: Record, folder: RunFolder) -> str:
+    """A run may change its length only if the new one would have taken the same steps so far."""
+    taken = folder.position()[0]
+    if not taken:
+        return "It has no checkpoint to continue from."
+    if record["steps"] < taken:
+        return f"It has taken {taken:,} steps, and cannot be shortened."
+    old, new = (Config.from_record(own).typed() for own in (earlier, record))
+    if any(old.at(step) != new.at(step) for step in range(taken)):
+        return "`steps` scales its schedule, so the new run differs in steps already taken."
+    return ""
