@@ -23,7 +23,7 @@ from vpnb.files import write_json
 from vpnb.runs.train import fit, open_data
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-PROTOCOL = {"pairs": 2000, "eta": 0.1, "epochs": 50, "repeats": 2}  # changes to `quick`
+PROTOCOL = {"protocol": "quick", "pairs": 2000, "eta": 0.1, "epochs": 50, "repeats": 2}
 
 
 class Subject(NamedTuple):

@@ -25,6 +25,10 @@ def plain_copy(network: nn.Module) -> nn.Module:
     return copy.deepcopy(network).to(memory_format=torch.contiguous_format)
 
 
+def capped(logits: Tensor, d: Tensor) -> Tensor:
+    return F.nll_loss((logits.softmax(1) + 1e-12).log(), d)
+
+
 def moved(z: Tensor, scale: float, rng: torch.Generator) -> tuple[Tensor, Tensor]:
     d = torch.rand(z.shape, generator=rng, device=z.device).argmax(1)
     delta = scale * torch.randn(len(z), 1, generator=rng, device=z.device)
@@ -77,7 +81,8 @@ class PlainVAE:
         category = torch.as_tensor(linear_sum_assignment(slots)[1] // count, device=device)
         first = self.decode(z, category)
         other, d = moved(z, 2.0, rng)
-        vp = F.cross_entropy(stock(self.recognizer, first - self.decode(other, category)), d)
+        seen = first.sigmoid() - self.decode(other, category).sigmoid()
+        vp = capped(stock(self.recognizer, seen), d)
         kl = ((mean**2 + std**2 - 1) / 2 - std.log()).sum(1).mean()
         loss = error(first).mean() + self.beta * kl + self.alpha * vp
         self.adam.zero_grad()
@@ -181,7 +186,7 @@ class PlainGAN:
             learn(self.judging, 16 * settings.r1_weight / 2 * slope.square().sum((1, 2, 3)).mean())
 
         self.discriminator.requires_grad_(False)
-        vp = F.cross_entropy(stylegan(self.recognizer, seen), d)
+        vp = capped(stylegan(self.recognizer, seen), d)
         loss = F.softplus(-judge(first)).mean() + settings.vp_weight * vp
         learn(self.drawing, loss)
         with torch.no_grad():

@@ -29,7 +29,7 @@ def scores(run: Run) -> dict[str, float]:
     return {
         "factorvae": vpnb.factorvae_score(run, data).value,
         "mig": vpnb.mig(run, data).value,
-        "vp": vpnb.vp_score(run).value,
+        "vp": vpnb.vp_score(run, protocol="quick").value,
     }
 
 

@@ -1,18 +1,23 @@
 import os
 import signal
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
 from PIL import Image
 
 import vpnb
 from vpnb.data.catalog import CATALOG
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
-settings.load_profile("seeded")
+if find_spec("hypothesis"):  # which a bare GPU image lacks, and test_cuda.py does without
+    from hypothesis import settings
+
+    settings.register_profile(
+        "few", derandomize=True, deadline=None, max_examples=25, database=None
+    )
+    settings.load_profile("few")
 # A shell starts background jobs with Ctrl-C ignored, and the tests that send it need it back.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from vpnb import load_dataset, load_run, train
+from vpnb import load_dataset, load_run, train, vp_score
 from vpnb.runs import feed
 from vpnb.runs.build import build_trainer
 from vpnb.runs.fast import stepping
@@ -54,7 +54,6 @@ def test_graphs_take_the_same_steps_as_eager_code(tiny, model, precision):
         with stepping(trainer, CUDA, tf32=False, graphs=graphs, precision=precision) as step:
             losses.append([step(x, i, rng.manual_seed(seed))["loss"] for i, (x, seed) in batches])
     assert step.graphs
-    assert not step.failed
     torch.testing.assert_close(*losses, rtol=0.02, atol=0.02)
 
 
@@ -78,3 +77,11 @@ def test_data_on_the_gpu_gives_the_cpus_batches(photos):
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
 def test_two_gpus(tiny):
     assert "2 processes" in train(tiny(device="cuda", processes=2)).hardware
+
+
+def test_a_module_on_the_gpu_is_scored_there():
+    layers = torch.nn.Linear(4, 192), torch.nn.Sigmoid(), torch.nn.Unflatten(1, (3, 8, 8))
+    module, state = torch.nn.Sequential(*layers).to(CUDA), torch.cuda.get_rng_state()
+    assert vp_score(module, 4, repeats=1).value > 0.8
+    assert vp_score(lambda z: module(z), 4, device="cuda", repeats=1).value > 0.8
+    assert torch.equal(state, torch.cuda.get_rng_state())

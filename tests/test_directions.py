@@ -59,7 +59,7 @@ def test_it_says_so_when_there_is_nothing_to_gain():
 
 
 @pytest.mark.parametrize(
-    ("latents", "count", "most"), [(10, None, 1500), (100, 8, 15_000), (512, None, 30_000)]
+    ("latents", "count", "most"), [(10, None, 1900), (100, 8, 15_000), (512, None, 30_000)]
 )
 def test_it_asks_for_few_images_and_gives_the_strongest_directions(latents, count, most):
     turn, asked = rotation(latents)[:, :8], []

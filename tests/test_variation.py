@@ -80,3 +80,19 @@ def test_mistakes_are_named():
         loss(generator, torch.randn(4, 3, device="meta"))
     with pytest.raises(InputError, match="Did you mean 'difference'"):
         VPLoss(3, (1, 8, 8), view="diff")
+
+
+def test_a_pair_that_is_confidently_wrong_costs_27_6_nats_at_most():
+    loss = VPLoss(2, (1, 1, 2), noise=0, recognizer=nn.Flatten(), value_range=None)
+    first = torch.tensor([[[[1000.0, 0]]]])
+    found = loss.recognize(first, 0 * first, torch.tensor([1]))
+    assert found.item() == pytest.approx(-math.log(1e-12))
+
+
+def test_what_lies_beyond_black_gives_nothing_away():
+    weights = torch.randn(3, 64, requires_grad=True)
+    loss = VPLoss(3, (1, 8, 8))
+    loss(lambda z: (z @ weights - 100).view(-1, 1, 8, 8), torch.randn(4, 3)).backward()
+    assert not weights.grad.any()
+    with pytest.raises(InputError, match=r"value_range=\(0, 255\)"):
+        VPLoss(3, (1, 8, 8))(lambda z: torch.full((4, 1, 8, 8), 200.0), torch.randn(4, 3))

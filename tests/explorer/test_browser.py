@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from benchmarks import lab
+from vpnb import load_run
 
 pytestmark = pytest.mark.skipif(
     not (lab.CHROMIUM or os.environ.get("CI")), reason="chromium is not on PATH"
@@ -69,14 +70,15 @@ def test_the_notebook_in_a_browser(root, tmp_path):
         page.wait_for_timeout(1000)  # for MathJax to do its worst
         assert name in both.locator(".widget-label", has_text="<u>").inner_text()
 
+        check_name_without_enter(both, tmp_path / "examples/celeba-vpgan")
         check_upload(both, picture, tmp_path / "phone.png")
 
         lab.drag(slow.locator(".noUi-handle"), distance=160, steps=60)
         for _ in range(600):
-            if (seen := (tmp_path / "seen.txt").read_text().split())[-1:] == ["3.0"]:
+            if (seen := (tmp_path / "seen.txt").read_text().split())[-1:] == ["2.0"]:
                 break
             page.wait_for_timeout(100)
-        assert seen[-1] == "3.0"
+        assert seen[-1] == "2.0"
         assert len(seen) < 25  # of some 50 values on the way
 
 
@@ -106,6 +108,17 @@ def check_double_click(many, calls):
     many.get_by_text("Download").wait_for()
     assert len(calls.read_text()) == 4 + 2
     assert many.locator("select").last.input_value() == "0"
+
+
+def check_name_without_enter(both, folder):
+    """A name is typed, and then another slider's track is clicked."""
+    before = load_run(folder).names
+    both.get_by_placeholder("Name it").first.click()
+    both.page.keyboard.press("Control+A")
+    both.page.keyboard.type("typed")
+    both.locator(".noUi-base").nth(3).click(position={"x": 8, "y": 2})
+    both.locator(".widget-label", has_text="typed").wait_for()
+    assert load_run(folder).names == before | {0: "typed"}
 
 
 def check_upload(both, picture, path):

@@ -65,7 +65,7 @@ def test_a_slider_changes_the_picture_and_the_strip_sweeps_it():
     assert (model.calls - before, model.training) == (1, True)
     (pages,) = find(view, ui.Stack)
     assert (find(pages.children[1], ui.FloatSlider), pages.selected_index) == ([sliders[3]], 0)
-    assert "dead" in sliders[3].description
+    assert "unused" in sliders[3].description
 
 
 def test_random_play_and_reset():
@@ -128,6 +128,27 @@ def test_a_name_is_kept_with_the_run_and_stays_text(run):
     assert vpnb.load_run(run).names == {}
 
 
+def test_a_name_that_arrives_after_another_slider_has_moved_goes_to_its_own_latent(run):
+    vpnb.load_run(run).rename(2, "kept")
+    view = vpnb.explore(run)
+    find(view, ui.Dropdown, description="Sweep")[0].value = 1
+    (field,) = find(view, ui.Text)
+    find(view, ui.Dropdown, description="Sweep")[0].value = 2
+    field.value = "late"
+    assert (vpnb.load_run(run).names, find(view, ui.Text)[0].value) == (
+        {1: "late", 2: "kept"},
+        "kept",
+    )
+
+
+def test_a_name_is_not_said_to_be_saved_once_the_run_has_moved(run):
+    view = vpnb.explore(run)
+    run.rename("moved")
+    find(view, ui.Text)[0].value = "lost"
+    assert "not saved. The run is no longer in" in words(view)
+    assert not run.exists()
+
+
 def test_exports_overwrite_nothing(run):
     view = vpnb.explore(run)
     for label in ("PNG", "PNG", "GIF"):
@@ -143,7 +164,9 @@ def test_the_examples_are_small_named_and_grouped_by_level(root):
     assert len(find(view, ui.FloatSlider)) == 18
     assert "Level 1, at 8 px" in words(view)
     assert "Level 2, at 16 px" in words(view)
-    assert all("%" in slider.description for slider in find(view, ui.FloatSlider))
+    assert all(
+        ("%" in s.description) != ("unused" in s.description) for s in find(view, ui.FloatSlider)
+    )
     assert any("floor hue" in slider.description for slider in find(view, ui.FloatSlider))
 
 
@@ -157,14 +180,14 @@ def test_512_latents_come_in_pages():
 
 def test_three_lines_lead_from_a_generator_to_named_directions():
     model, options = Tint(), {"value_range": (-1, 1), "directions": [[0, 1, 0, 0], [0.04, 0, 0, 0]]}
-    options["prior"] = lambda n: 1 + torch.rand(n, 4) / 1000
+    options["prior"] = lambda n: 1 + torch.randn(n, 4)
     score = vpnb.vp_score(model, protocol="smoke", **options)
     view = vpnb.explore(
         model, names=["green"], score=score, encoder=lambda x: torch.zeros(1, 4), **options
     )
     green, faint = find(view, ui.FloatSlider)
     assert "green" in green.description
-    assert "faint" in faint.description
+    assert "unused" in faint.description
     green.value = 1
     assert pixels(find(view, ui.Image)[0])[0, 0].tolist() == [159, 191, 159]
     find(view, ui.Text)[0].value = "tint"

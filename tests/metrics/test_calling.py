@@ -16,7 +16,7 @@ from torch import nn
 import vpnb
 from vpnb import InputError, vp_score
 
-TINY = {"protocol": "smoke", "width": 0.0625}
+TINY = {"protocol": "smoke", "visible": False, "width": 0.0625}
 FACTORS = np.array(list(np.ndindex(4, 5)))
 DATA = vpnb.grid_dataset(FACTORS.astype(np.uint8)[:, :, None, None].repeat(3, 3), FACTORS)
 
@@ -70,6 +70,15 @@ def test_the_callers_torch_state_changes_no_result(dcgan, state):
             ]
 
     assert results(state()) == results(nullcontext())
+
+
+def test_a_generator_may_set_cudnns_flags_itself(lamps):
+    def generator(z):
+        with torch.backends.cudnn.flags(enabled=False):
+            return lamps(z)
+
+    assert vp_score(generator, 4, **TINY) == vp_score(lamps, 4, **TINY)
+    assert torch.backends.cudnn.allow_tf32
 
 
 def test_training_is_as_free_of_that_state(tiny, tmp_path):
@@ -133,7 +142,7 @@ def test_each_effect_is_given_and_faint_latents_are_listed():
     step = 255 * (8 / 3) ** 0.5  # the root mean square of the difference of two draws
     assert score.effects == pytest.approx([step / 8, step / 800, 0], rel=0.1)
     assert (score.dead, score.faint) == ([2], [1, 2])
-    assert "latents 1, 2: too slight" in str(score)
+    assert "no visible change from latents 1, 2" in str(score)
 
 
 def test_one_pair_for_each_latent_draws_a_warning():

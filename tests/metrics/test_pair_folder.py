@@ -10,7 +10,7 @@ from benchmarks.generators import disc
 from vpnb import InputError, vp_score, write_pairs
 from vpnb.metrics.pair_folder import read_pairs
 
-TINY = {"protocol": "smoke", "width": 0.0625}
+TINY = {"protocol": "smoke", "visible": False, "width": 0.0625}
 
 
 @pytest.fixture
@@ -60,6 +60,7 @@ def test_jpeg_artefacts_do_not_hide_dead_latents(size, channels):
 
     write_pairs(generator, "pairs", 6, pairs=120)
     assert vp_score("pairs", **TINY).dead == [1, 3, 5]
+    assert vp_score("pairs", protocol="smoke").latents == [0, 2, 4]
 
 
 @pytest.mark.parametrize(

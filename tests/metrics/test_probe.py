@@ -24,7 +24,7 @@ def test_the_folded_probe_is_the_authors_network():
     theirs.load_state_dict(ours.state_dict())
     weights = 7 * 7 * 3 * 64 + 9 * (64 * 64 + 64 * 128 + 128 * 256) + 2 * 512 + 257 * 6
     assert sum(p.numel() for p in ours.parameters()) == weights
-    folded = probe.frozen(ours)(probe.view(pairs, "difference"))
+    folded = probe.frozen(ours)(probe.view(pairs, protocol))
     assert torch.allclose(folded, theirs(plain.differences(pairs)), rtol=1e-3, atol=1e-3)
     assert ours.training
 

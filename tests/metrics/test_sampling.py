@@ -6,17 +6,15 @@ from hypothesis import strategies as st
 from torch.distributions import MultivariateNormal, Normal
 
 from vpnb import InputError, vp_score
-from vpnb.metrics.sampling import Sampling
-from vpnb.randomness import seeded
+from vpnb.metrics.generator import Generator
 
-SMALL = {"pairs": 600, "eta": 0.2, "epochs": 15, "repeats": 1, "width": 0.125}
+SMALL = {"protocol": "quick", "pairs": 600, "eta": 0.2, "epochs": 15, "repeats": 1, "width": 0.125}
 
 
 def draw(count=4000, seed=0, **options):
-    with seeded(seed):
-        sampling = Sampling(**options)
-        which = torch.arange(count) % sampling.ways
-        return *sampling.draw(which, None), which
+    generator = Generator(print, seed=seed, **options)
+    which = torch.arange(count) % generator.sampling.ways
+    return *(z.unflatten(1, generator.prior.shape) for z in generator.pairs(which)), which
 
 
 @given(st.integers(1, 20), st.integers(1, 12), st.integers(0, 99))
@@ -97,7 +95,7 @@ def test_curved_paths_find_what_straight_ones_miss(lamps):
         ({"latents": 2}, "must list"),
         ({"latents": [True, False]}, "must list"),
         ({"prior": "normal"}, "torch.randn"),
-        ({"prior": lambda n: torch.zeros(n, 5)}, r"\(32, 4\), not \(32, 5\)"),
+        ({"prior": lambda n: torch.zeros(n, 5)}, "have 5 latents"),
         ({"prior": lambda n: torch.zeros(n, 4) / 0}, "NaN"),
         ({"prior": Normal(0.0, 1.0), "latent_dim": None}, "latent_dim must be given"),
         ({"directions": torch.ones(4, 2)}, "transpose"),

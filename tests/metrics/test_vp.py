@@ -11,10 +11,17 @@ import torch
 from torch import nn
 
 from vpnb import InputError, vp_score
-from vpnb.metrics import store
+from vpnb.metrics import probe, store
 
-SMALL = {"pairs": 1200, "eta": 0.15, "epochs": 15, "repeats": 1, "width": 0.125}
-TINY = {"protocol": "smoke", "width": 0.0625}
+SMALL = {
+    "protocol": "quick",
+    "pairs": 1200,
+    "eta": 0.15,
+    "epochs": 15,
+    "repeats": 1,
+    "width": 0.125,
+}
+TINY = {"protocol": "smoke", "visible": False, "width": 0.0625}
 
 
 def outcome(score):
@@ -53,7 +60,15 @@ def test_twin_latents_halve_the_score_and_are_confused_with_each_other(lamps):
 def test_the_best_epoch_flatters_noise_and_the_held_out_one_does_not():
     # The first two calls only look for noise.
     rngs = chain([torch.Generator()] * 2, repeat(torch.Generator().manual_seed(0)))
-    options = {"pairs": 140, "eta": 0.2, "epochs": 25, "repeats": 6, "lr": 0.05, "batch_size": 7}
+    options = {
+        "protocol": "quick",
+        "pairs": 140,
+        "eta": 0.2,
+        "epochs": 25,
+        "repeats": 6,
+        "lr": 0.05,
+        "batch_size": 7,
+    }
     with pytest.warns(UserWarning, match="two images for one code"):
         score = vp_score(lambda z: torch.rand(len(z), 1, 8, 8, generator=next(rngs)), 2, **options)
     assert score.value > max(0.5, score.held_out + 0.02)
@@ -211,12 +226,22 @@ def test_mistakes_are_named(lamps, spoil, options, cause):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("device", [pytest.param("cuda", marks=pytest.mark.cuda), "mps"])
-def test_a_module_on_a_gpu_is_scored_there(lamps, device):
-    if not getattr(torch, device).is_available():
-        pytest.skip(f"there is no {device} device")
+@pytest.mark.skipif(not torch.mps.is_available(), reason="needs an Apple GPU")
+def test_a_module_on_an_apple_gpu_is_scored_there():
+    device = "mps"
     module = nn.Sequential(nn.Linear(4, 192), nn.Sigmoid(), nn.Unflatten(1, (3, 8, 8))).to(device)
     state = getattr(torch, device).get_rng_state()
     assert vp_score(module, 4, **SMALL).value > 0.8
     assert vp_score(lambda z: module(z), 4, device=device, **SMALL).value > 0.8
     assert torch.equal(state, getattr(torch, device).get_rng_state())
+
+
+def test_a_score_that_is_cut_off_goes_on_from_its_last_repeat(lamps, tmp_path, monkeypatch):
+    options, trained = TINY | {"repeats": 3, "resume": tmp_path / "kept"}, []
+    whole = vp_score(lamps, 4, **options)
+    max((tmp_path / "kept").iterdir()).unlink()
+    fit = probe.fit
+    monkeypatch.setattr(probe, "fit", lambda *given: trained.append(1) or fit(*given))
+    assert (vp_score(lamps, 4, **options), len(trained)) == (whole, 1)
+    vp_score(lambda z: lamps(z / 2), 4, **options)
+    assert len(trained) == 4

@@ -41,7 +41,7 @@ def test_the_penalty_reaches_only_the_code_and_the_critics_loss_only_the_critic(
 def test_vp_and_the_total_correlation_join_the_loss_by_their_weights(tiny, model):
     weights = {"vp_weight": 3} | ({} if model == "beta_vae" else {"tc_weight": 5})
     data = load_dataset("dsprites", size=16, source="rendered")
-    trainer = build_trainer(tiny(model=model, beta_low=0, **weights), data, torch.device("cpu"))
+    trainer = build_trainer(tiny(model=model, beta=0, **weights), data, torch.device("cpu"))
     parts = trainer.losses(data.images([0, 9001, 250_000]), trainer.prepare(0), torch.Generator())
     assert ("tc" in parts, "critic" in parts) == (model != "beta_vae", model == "factor_vae")
     rest = 3 * parts["vp"] + 5 * parts.get("tc", 0) + parts.get("critic", 0)

@@ -85,18 +85,59 @@ def test_without_an_encoder_it_gets_what_needs_none(my_models, config):
         train(config(metrics="mig"))
 
 
-def test_a_run_is_not_reused_for_changed_code(my_models, config):
-    path = train(config()).path
-    for old, new in {
-        "    def loss": "    # A comment.\n    def loss",
-        "self.beta * kl": "kl",
-    }.items():
+def test_an_edit_in_a_live_kernel_trains_the_edited_model_and_keeps_the_old(my_models, config):
+    def edit(old, new):
         my_models.write_text(my_models.read_text().replace(old, new))
-        del sys.modules["my_models"]
-        if "comment" in new:
-            assert train(config()).path == path
-    with pytest.raises(InputError, match=r"code of MyVAE\.loss has changed"):
-        train(config())
+
+    first = train(config(metrics="mig"))
+    edit("    def loss", "    # A comment.\n    def loss")
+    assert train(config()).path == first.path
+    edit("self.beta * kl", "100 * kl")
+    second = train(config(metrics="mig"))
+    assert not torch.equal(weights(first)["decoder.bias"], weights(second)["decoder.bias"])
+    assert vpnb.compare().frame.seeds.tolist() == [1, 1]
+    with pytest.raises(InputError, match=r"code: \w+ there"):
+        train(config(out=first.path))
+
+    assert load_run(first.path, model="my_models:MyVAE").scores == first.scores
+    edit(".sigmoid()", ".mul(2).sigmoid()")
+    with pytest.raises(InputError, match="now gives other images from its weights"):
+        load_run(first.path, model="my_models:MyVAE")
+
+
+def test_a_class_is_recorded_as_it_was_loaded_whatever_its_file_holds(my_models, config):
+    loaded = config().family.cls
+    my_models.write_text(my_models.read_text().replace("self.beta * kl", "100 * kl"))
+    assert train(config(loaded)).path != train(config()).path
+
+
+def test_lazy_layers_train_and_open(my_models, config):
+    my_models.write_text(my_models.read_text().replace("nn.Linear(pixels, ", "nn.LazyLinear("))
+    run, images = train(config()), torch.rand(3, 1, 8, 8)
+    assert run.encode(images).equal(load_run(run.path, model="my_models:MyVAE").encode(images))
+
+
+def test_keywords_may_have_the_names_of_a_tables_columns(my_models, config):
+    more = "beta=4.0, latents=1, mig=2, regularizer='l1'"
+    my_models.write_text(my_models.read_text().replace("beta=4.0", more))
+    runs = [train(config(latents=n, mig=7, metrics="mig")) for n in (5, 6)]
+    frame = vpnb.compare(runs).frame
+    assert frame["latents (setting)"].tolist() == [5, 6]
+    assert frame["mig (setting)"].tolist() == [7, 7]
+    assert frame.latents.tolist() == [3, 3]
+    assert frame.mig.tolist() == [run.scores["mig"]["value"] for run in runs]
+
+
+def test_a_run_of_format_1_opens_with_its_class(my_models, config):
+    run = train(config(metrics="mig"))
+    record = json.loads((run.path / "config.json").read_text())
+    about = {k: v for k, v in record["class"].items() if k not in ("outputs", "latent_dim")}
+    record |= {"format": 1, "class": about | {"code": {"loss": "0a1b2c3d"}}}
+    (run.path / "config.json").write_text(json.dumps(record))
+    with pytest.warns(UserWarning, match="format 1"):
+        opened = load_run(run.path, model="my_models:MyVAE")
+    torch.testing.assert_close(weights(opened), weights(run))
+    assert vpnb.compare().frame.mig.tolist() == [run.scores["mig"]["value"]]
 
 
 @pytest.mark.parametrize(

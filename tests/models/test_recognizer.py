@@ -7,9 +7,12 @@ from vpnb.runs.params_file import read_params
 from vpnb.runs.train import fit, open_data
 
 
-def test_the_repair_differs_from_the_papers_model_in_one_setting(root):
-    given = read_params(root / "params/dsprites-vp-on-images.yaml")
-    assert vpnb.Config(**given).overrides() == {"vp_logits": False}
+@pytest.mark.parametrize("budget", ["medium", "paper"])
+@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
+def test_the_recognizer_sees_images_unless_logits_are_asked_for(root, dataset, budget):
+    assert not vpnb.Config(dataset=dataset, budget=budget).vp_logits
+    given = read_params(root / f"params/{dataset}-vp-on-logits.yaml")
+    assert vpnb.Config(**given).overrides() == {"vp_logits": True}
 
 
 @pytest.mark.parametrize(("shift", "share", "seen"), [(-100, 1, "black"), (100, 0, "others")])

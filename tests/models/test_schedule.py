@@ -32,7 +32,7 @@ def test_a_beta_vae_has_one_stage():
 
 
 def test_beta_follows_its_path_and_the_rate_falls_towards_zero():
-    schedule = build_schedule(Config(steps=100, beta_low="8, 2, 4", lr=1, decay_share=0.2))
+    schedule = build_schedule(Config(steps=100, beta_low="8 to 2 to 4", lr=1, decay_share=0.2))
     assert [schedule.at(step).betas[0] for step in (0, 25, 50, 75)] == pytest.approx(
         [8, 4, 2, 8**0.5]
     )

@@ -92,14 +92,14 @@ def test_two_processes_resume_in_the_default_folder():
     torch.testing.assert_close(
         resumed.model.state_dict(), straight.model.state_dict(), rtol=0, atol=0
     )
-    assert [*Path("runs").iterdir()] == [config.folder.relative_to(Path.cwd())]
+    assert [*Path("runs").iterdir()] == [resumed.path.relative_to(Path.cwd())]
 
 
 def test_processes_that_start_apart_refuse(tiny, monkeypatch):
     monkeypatch.setattr(loop, "checksum", lambda _: "not the helper's")
     with pytest.raises(TrainingError, match="do not start from the same step"):
         train(tiny(processes=2))
-    assert (RunFolder(tiny().folder).position()[0], ranks.place()) == (0, (0, 1))
+    assert (RunFolder(Path(tiny().out)).position()[0], ranks.place()) == (0, (0, 1))
 
 
 def test_mirroring_flips_about_half_and_draws_the_same_rows():
@@ -132,4 +132,4 @@ def test_any_labelled_data_can_be_trained_on():
 def test_a_metric_that_the_data_rules_out_is_refused_before_training(tiny, photos):
     with pytest.raises(InputError, match="mig needs the true factors or labels"):
         train(tiny(dataset=photos(), metrics="vp,mig"))
-    assert not tiny().folder.exists()
+    assert not Path(tiny().out).exists()

@@ -8,6 +8,7 @@ import pytest
 from vpnb import Config, InputError
 from vpnb.models import MODELS
 from vpnb.models.family import BUDGETS
+from vpnb.places import locate, runs_folder
 from vpnb.runs.config import parameter_checks
 from vpnb.runs.parameters import assigned
 from vpnb.runs.params_file import read_params
@@ -24,11 +25,11 @@ def test_values_are_understood_as_people_type_them():
         centre="FALSE",
         seed=np.int64(2),
         metrics="MIG, vp",
-        beta_low=[4, "1"],
+        beta="4.0 TO 1",
         size=64.0,
     )
     clean = {"model": "beta_vae", "steps": 100_000, "lr": 0.001, "centre": False, "seed": 2}
-    assert typed == Config(**clean, metrics="vp,mig", beta_low=(4.0, 1.0), size=64)
+    assert typed == Config(**clean, metrics="vp,mig", beta="4 to 1", size=64)
     assert isinstance(typed.steps, int)
 
 
@@ -54,9 +55,10 @@ def test_values_are_understood_as_people_type_them():
         ({"lr": 0}, "lr must be a number above 0"),
         ({"lr": "nan"}, "lr must be"),
         ({"vp_weight": float("inf")}, "vp_weight must be"),
-        ({"beta_low": "1, 0"}, "Each value of beta_low"),
-        ({"beta_low": "1,5"}, "may be 1.5 or"),
-        ({"beta_low": []}, "beta_low must be"),
+        ({"beta_low": "1 to 0"}, "Each value of beta_low"),
+        ({"beta_low": "1,5"}, "Write one number, as 1.5"),
+        ({"beta_low": [4, 1]}, "A list is a list of runs"),
+        ({"model": "beta_vae", "beta_low": 4}, "Its β is beta"),
         ({"size": 48}, "power of two"),
         ({"centre": "maybe"}, "true or false"),
         ({"out": 7}, "-r instead of -p"),
@@ -92,18 +94,6 @@ def test_a_gans_latents_follow_whichever_setting_is_given(given, split):
     assert replace(config, seed=1).typed() == config.typed()
 
 
-def test_the_folder_is_named_after_what_is_learnt(tmp_path):
-    usual = Config()
-    assert usual.folder == tmp_path / "runs/3dshapes-cascade_vp-quick-0"
-    assert (
-        Config(device="cpu", metrics="none", checkpoint_seconds=1, lr=usual.lr).folder
-        == usual.folder
-    )
-    assert Config(lr="1e-4").folder == Config(lr=0.0001).folder != Config(lr=0.0002).folder
-    assert Config(lr=0.0001).folder.name.startswith(usual.folder.name + "-")
-    assert replace(usual, seed=3).folder.name == "3dshapes-cascade_vp-quick-3"
-
-
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
@@ -123,19 +113,18 @@ def test_a_data_set_is_a_name_or_else_a_path(tmp_path, monkeypatch, typed, meant
     assert Config(dataset=typed).dataset == meant.format(tmp_path)
 
 
-def test_folders_of_the_same_name_get_runs_of_their_own():
+def test_a_run_on_an_archive_is_named_after_it():
     cats, dogs = Config(dataset="cats/all.tar.gz"), Config(dataset="dogs/all.tar.gz")
-    assert cats.folder != dogs.folder
-    assert cats.folder.name.startswith("all-cascade_vp-quick-0-")
+    assert cats.stem == dogs.stem == "all-cascade_vp-quick-0"
     assert cats.metrics == "vp"
 
 
 def test_runs_go_to_the_same_place_from_inside_notebooks(tmp_path, monkeypatch):
-    outside = Config().folder, Config(out="mine").folder
+    outside = runs_folder(), locate("mine")
     (tmp_path / "notebooks").mkdir()
     (tmp_path / "notebooks/train.ipynb").touch()
     monkeypatch.chdir(tmp_path / "notebooks")
-    assert (Config().folder, Config(out="mine").folder) == outside
+    assert (runs_folder(), locate("mine")) == outside
 
 
 @pytest.mark.parametrize("budget", BUDGETS)
@@ -196,14 +185,3 @@ def test_the_medium_gans_share_all_but_their_regularizer_and_mirror_only_faces()
     shared = {(c.size, c.latent_dim, c.steps, c.lr, c.critic_width, c.mirror) for c in gans}
     assert shared == {(64, 20, 28_000, 0.01, 0.5, True)}
     assert not Config(dataset="~/photos", model="vpgan", budget="medium").mirror
-
-
-def test_a_setting_typed_into_the_first_cell_is_taken_and_a_misspelt_one_refused():
-    def namespace(line):
-        source = f"dataset = 'dsprites'\nmodel = 'vpgan'\nbudget = 'quick'\nhome = 1\n{line}"
-        exec(source, found := {"In": ["", source]})
-        return found
-
-    assert Config.from_notebook(namespace("r1_weight = 3")).r1_weight == 3
-    with pytest.raises(InputError, match="Did you mean 'r1_weight'"):
-        Config.from_notebook(namespace("r1_wieght = 3"))

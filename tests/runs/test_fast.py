@@ -6,10 +6,11 @@ import pytest
 import torch
 
 from vpnb import InputError, load_dataset, train
+from vpnb.errors import TrainingError
 from vpnb.models.vae.trainer import VAETrainer
 from vpnb.runs import feed
 from vpnb.runs.build import build_trainer
-from vpnb.runs.fast import Replayer
+from vpnb.runs.fast import WARM_UP, Replayer
 
 CPU = torch.device("cpu")
 
@@ -25,19 +26,17 @@ def test_every_way_of_feeding_gives_the_same_batches(name, way, monkeypatch):
     )
 
 
-def test_steps_stay_eager_when_a_graph_cannot_be_recorded(tiny, monkeypatch, capfd):
+def test_a_graph_that_cannot_be_recorded_stops_the_run_with_the_cause(tiny, monkeypatch):
     def refuse():
         raise RuntimeError("no graphs here")
 
     monkeypatch.setattr(torch.cuda, "CUDAGraph", refuse)
     data = load_dataset("dsprites", size=16, source="rendered")
-    eager, other = (build_trainer(tiny(), data, CPU) for _ in range(2))
-    replayer, rng = Replayer(other), torch.Generator()
-    for step in range(12):
-        images = data.images(range(step, step + 4))
-        meant = eager.update(images, eager.prepare(step), rng.manual_seed(step))
-        assert replayer(images, step, rng.manual_seed(step)) == meant
-    assert capfd.readouterr().err.count("steps stay eager: no graphs here") == 1
+    replayer, images = Replayer(build_trainer(tiny(), data, CPU)), data.images(range(4))
+    for _ in range(WARM_UP):
+        replayer(images, 0, torch.Generator())
+    with pytest.raises(TrainingError, match=r"(?s)no graphs here.*cuda_graphs false"):
+        replayer(images, 0, torch.Generator())
 
 
 def out_of_gpu_memory(*_):

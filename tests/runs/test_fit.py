@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -54,16 +55,18 @@ def test_ctrl_c_saves_and_resuming_equals_not_stopping(tiny, tmp_path, changes):
     config, straight = tiny(**changes, decay_share=0.5), tmp_path / "straight"
     for step in (3, 8, 12):
         interrupt(config, step)
-        assert RunFolder(config.folder).position()[0] == step
+        assert RunFolder(Path(config.out)).position()[0] == step
     with pytest.raises(InputError, match="stopped at step 12 of 12"):
-        load_run(config.folder)
+        load_run(Path(config.out))
     assert weights(config) == weights(replace(config, out=straight))
     states = [
-        RunFolder(f).load_tensors("checkpoint.safetensors") for f in (config.folder, straight)
+        RunFolder(f).load_tensors("checkpoint.safetensors") for f in (Path(config.out), straight)
     ]
     torch.testing.assert_close(*states, rtol=0, atol=0)
-    assert (config.folder / "samples.png").exists() == ("model" in changes)
-    logs = [[row | {"seconds": 0} for row in RunFolder(f).log()] for f in (config.folder, straight)]
+    assert (Path(config.out) / "samples.png").exists() == ("model" in changes)
+    logs = [
+        [row | {"seconds": 0} for row in RunFolder(f).log()] for f in (Path(config.out), straight)
+    ]
     assert logs[0] == logs[1]
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
@@ -99,9 +102,9 @@ def test_a_killed_run_resumes_to_the_same_weights(tiny, tmp_path, action, second
         [sys.executable, "-c", DIE.format(action=action), json.dumps(vars(config))]
     )
     assert done.returncode == -number
-    assert RunFolder(config.folder).position()[0] == saved
+    assert RunFolder(Path(config.out)).position()[0] == saved
     assert weights(config) == weights(tiny(out=tmp_path / "straight"))
-    assert not list(config.folder.glob("*.partial"))
+    assert not list(Path(config.out).glob("*.partial"))
 
 
 @pytest.mark.parametrize("writes", [0, 1, 6, 7, 25])
@@ -117,8 +120,8 @@ def test_a_full_disk_is_named_and_loses_nothing(tiny, tmp_path, monkeypatch, wri
         patch.setattr(os, "fsync", sync)
         with pytest.raises(InputError, match="No space left on device"):
             weights(config)
-    assert RunFolder(config.folder).position()[0] == writes // 2
-    assert not list(config.folder.glob("*.partial"))
+    assert RunFolder(Path(config.out)).position()[0] == writes // 2
+    assert not list(Path(config.out).glob("*.partial"))
     assert weights(config) == weights(tiny(out=tmp_path / "straight"))
 
 
@@ -140,9 +143,9 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tiny, monkeypatch,
         TrainingError, match=r"NaN or infinite by step 9\. The checkpoint of step 8"
     ):
         train(config)
-    state = RunFolder(config.folder).load_tensors("checkpoint.safetensors")
+    state = RunFolder(Path(config.out)).load_tensors("checkpoint.safetensors")
     assert all(tensor.isfinite().all() for tensor in state.values())
-    assert not RunFolder(config.folder).finished
+    assert not RunFolder(Path(config.out)).finished
 
 
 def test_a_finished_run_is_reused_and_gains_only_what_it_lacks(tiny):
@@ -167,7 +170,7 @@ def test_more_steps_continue_a_run_whose_schedule_is_constant(tiny, tmp_path, ca
     ("changes", "cause"),
     [
         ({"lr": 0.5, "seed": 4}, r"seed: 0 there, 4 here\n  lr: \S+ there, 0.5 here"),
-        ({"source": "official"}, "source: rendered there, official here"),
+        ({"dataset": "3dshapes"}, "data: dsprites there, 3dshapes here"),
         ({"model": "vpgan"}, "model: cascade_vp there, vpgan here"),
         ({"steps": 6}, "cannot be shortened"),
         ({"steps": 24}, "scales its schedule"),
@@ -175,10 +178,10 @@ def test_more_steps_continue_a_run_whose_schedule_is_constant(tiny, tmp_path, ca
 )
 def test_other_settings_are_refused_with_the_differences(tiny, changes, cause):
     weights(tiny())
-    before = contents(tiny().folder)
+    before = contents(Path(tiny().out))
     with pytest.raises(InputError, match=cause):
         train(tiny(**changes))
-    assert contents(tiny().folder) == before
+    assert contents(Path(tiny().out)) == before
 
 
 def test_a_continuation_that_was_a_mistake_can_be_ended(tiny):
@@ -194,7 +197,7 @@ def test_a_folder_whose_run_saved_nothing_takes_other_settings(tiny):
 
 
 def test_two_writers_never_share_a_folder(tiny):
-    with RunFolder(tiny().folder).lock(), pytest.raises(InputError, match="Another process"):
+    with RunFolder(Path(tiny().out)).lock(), pytest.raises(InputError, match="Another process"):
         train(tiny())
 
 
@@ -202,16 +205,16 @@ def test_two_writers_never_share_a_folder(tiny):
     ("name", "text", "cause"),
     [
         ("config.json", '{"layers": 12}', "not written by vpnb"),
-        ("config.json", '{"format": 2}', "Upgrade vpnb"),
+        ("config.json", '{"format": 3}', "Upgrade vpnb"),
         ("weights.safetensors", "precious", "but no config.json"),
     ],
 )
 def test_somebody_elses_folder_is_left_alone(tiny, name, text, cause):
-    tiny().folder.mkdir()
-    (tiny().folder / name).write_text(text)
+    Path(tiny().out).mkdir()
+    (Path(tiny().out) / name).write_text(text)
     with pytest.raises(InputError, match=cause):
         train(tiny())
-    assert contents(tiny().folder) == {name: text.encode()}
+    assert contents(Path(tiny().out)) == {name: text.encode()}
 
 
 @pytest.mark.parametrize(
@@ -234,10 +237,11 @@ def test_training_leaves_global_random_state_alone(tiny):
     assert torch.equal(state, torch.get_rng_state())
 
 
-def test_an_unfinished_run_of_format_1_resumes(root, tmp_path):
-    shutil.copytree(root / "tests/fixtures/format-1", tmp_path / "run")
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_an_unfinished_run_of_each_format_resumes(root, tmp_path, name):
+    shutil.copytree(root / "tests/fixtures" / name, tmp_path / "run")
     (tmp_path / "run/weights.safetensors").unlink()
-    record = json.loads((tmp_path / "run/config.json").read_text())
+    record = RunFolder(tmp_path / "run").record()
     run = train(Config.from_record(record, out=tmp_path / "run", steps=record["steps"] + 2))
     assert run.hardware.startswith(record["hardware"])
     assert [row["step"] for row in run.folder.log()] == list(range(1, record["steps"] + 3))

@@ -124,7 +124,7 @@ def test_only_the_leader_writes_and_a_killed_helper_ends_a_run_that_then_resumes
 
     with pytest.raises(TrainingError, match="Another process of the run has ended"):
         fit(config, open_data(config), watch)
-    assert RunFolder(config.folder).position()[0] in (5, 6)
+    assert RunFolder(Path(config.out)).position()[0] in (5, 6)
     resumed, straight = train(config), train(replace(config, out=tmp_path / "straight"))
     torch.testing.assert_close(
         resumed.model.state_dict(), straight.model.state_dict(), rtol=0, atol=0
@@ -142,7 +142,7 @@ def test_torchrun_trains_saves_on_sigterm_and_reuses(tiny):
     Path("p.yaml").write_text("".join(lines))
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     command += ["--master-addr", "127.0.0.1", "--master-port", str(port), "-m", "vpnb", "train"]
-    command += ["-f", "p.yaml", "-p", "beta_low", "1", "-p", "steps"]
+    command += ["-f", "p.yaml", "-p", "beta", "1", "-p", "steps"]
     with subprocess.Popen([*command, "100000"], stderr=subprocess.PIPE, text=True) as process:
         assert any(" 0/" not in line and "step/s" in line for line in process.stderr)
         process.terminate()

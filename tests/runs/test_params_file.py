@@ -5,7 +5,7 @@ import pytest
 from vpnb import Config, InputError
 from vpnb.runs.params_file import read_params
 
-PLAIN = "# Café\nmodel: Beta-VAE\nlr: 1e-3\nseed: 010\ncentre: no\nbeta_low: [4, 1]\nout: é\n"
+PLAIN = "# Café\nmodel: Beta-VAE\nlr: 1e-3\nseed: 010\ncentre: no\nbeta: 4 to 1\nout: é\n"
 
 
 def read(content):
@@ -27,7 +27,7 @@ def read(content):
     ],
 )
 def test_a_file_means_the_same_however_it_was_typed(content):
-    meant = Config(model="beta_vae", lr=0.001, seed=10, centre=False, beta_low=(4, 1), out="é")
+    meant = Config(model="beta_vae", lr=0.001, seed=10, centre=False, beta="4 to 1", out="é")
     assert Config(**read(content)) == meant
 
 

@@ -1,6 +1,7 @@
 import json
 import signal
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -145,9 +146,9 @@ def test_resuming_in_bfloat16_equals_not_stopping(tiny, changes):
 def test_a_record_without_a_precision_is_of_float32(tiny, machine, root):
     machine(False)
     begin(config := tiny(budget="medium", vp_width=0.125))
-    record = RunFolder(config.folder).record()
+    record = RunFolder(Path(config.out)).record()
     old = {key: value for key, value in record.items() if not key.startswith("precision")}
-    (config.folder / "config.json").write_text(json.dumps(old))
+    (Path(config.out) / "config.json").write_text(json.dumps(old))
     machine(True)
     assert fit(config, open_data(config)).precision == "float32"
     faces = load_run(root / "examples/celeba-vpgan")

@@ -19,7 +19,7 @@ def stored(root):
 def test_a_run_folder_has_everything(tiny, model):
     run = train(tiny(model=model, metrics=None, source="auto"))
     record = json.loads((run.path / "config.json").read_text())
-    assert (record["format"], record["source"]) == (1, "rendered")
+    assert (record["format"], record["source"]) == (2, "rendered")
     assert record["versions"]["torch"].startswith("2.")
     assert str(run.path.parent) not in json.dumps([record, run.scores])
     assert list(run.scores) == ["vp", "factorvae", "mig"]
@@ -38,6 +38,15 @@ def test_format_1_opens_and_computes_what_it_did(stored, root):
     assert codes[0].tolist() == pytest.approx(expected["code"], abs=1e-4)
     assert stored.generate(codes)[0, :, 3, 5].tolist() == pytest.approx(expected["pixel"], abs=1e-4)
     assert list(stored.scores) == ["vp", "factorvae", "mig"]
+
+
+def test_format_2_opens_and_computes_what_it_did(root):
+    run = load_run(root / "tests/fixtures/format-2")
+    expected = json.loads((root / "tests/fixtures/format-2-outputs.json").read_text())
+    codes = run.encode(torch.linspace(0, 1, 8 * 8).view(1, 1, 8, 8))
+    assert codes[0].tolist() == pytest.approx(expected["code"], abs=1e-4)
+    assert run.generate(codes)[0, 0, 3].tolist() == pytest.approx(expected["row"], abs=1e-4)
+    assert (run.config.beta, [*run.scores], run.names) == ("4 to 4", ["vp", "mig"], {1: "mine"})
 
 
 def test_a_gan_of_format_1_opens_computes_what_it_did_and_resumes(root, tmp_path):

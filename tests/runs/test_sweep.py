@@ -5,35 +5,26 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from vpnb import Config, InputError, train
+from vpnb import InputError, compare, train
 from vpnb.cli import main
-from vpnb.runs.folder import RunFolder
 from vpnb.runs.grid import grid, typed
+from vpnb.runs.identity import folder_for, new_record
 from vpnb.runs.params_file import read_params
-from vpnb.runs.sweep import RECORDS
+from vpnb.runs.sweep import RECORDS, sweep
 from vpnb.runs.train import fit, open_data
 from vpnb.tables.records import read_runs
 
 SMALL = "dataset: dsprites\nbudget: smoke\nsize: 16\nmetrics: mig\nmodel: beta_vae\n"
 
 
-@pytest.fixture(autouse=True)
-def project(root, monkeypatch):
-    monkeypatch.delenv("PYTEST_CURRENT_TEST", raising=False)  # ipykernel behaves otherwise with it
-    Path("notebooks").mkdir()
-    shutil.copy(root / "notebooks/train.ipynb", "notebooks")
-
-
-def test_a_grid_has_each_combination_once_and_other_lists_are_values():
-    configs = grid(
-        {"model": ["beta_vae", "Beta-VAE", "cascade_vp"], "seed": "0, 1", "beta_low": [4, 1]}
-    )
+def test_a_grid_has_each_combination_once():
+    configs = grid({"model": ["beta_vae", "Beta-VAE", "cascade_vp"], "seed": "0, 1"})
     assert [(c.seed, c.model) for c in configs] == [
         (seed, model) for seed in (0, 1) for model in ("beta_vae", "cascade_vp")
     ]
-    assert {config.beta_low for config in configs} == {(4, 1)}
     with pytest.raises(InputError, match="takes no `out`"):
         grid({"out": "here"})
 
@@ -44,45 +35,78 @@ def test_the_sweeps_in_params_are_valid(root):
     assert [sizes[f"sweep-{name}"] for name in ("tables", "ratios", "medium")] == [30, 12, 9]
 
 
-def test_a_run_that_diverges_goes_on_record_as_failed():
+def folder(config):
+    return folder_for(config, new_record(config, open_data(config)))
+
+
+def test_a_run_that_diverges_goes_on_record_as_failed_and_is_not_tried_again(capfd):
     Path("s.yaml").write_text(SMALL + "lr: 1e30")
-    with pytest.raises(SystemExit, match="1"):
-        main(["sweep", "s.yaml", "--record"])
-    assert [*read_runs(Path(RECORDS), Path("params")).failure] == ["diverged"]
+    for left in (1, 0):
+        with pytest.raises(SystemExit, match="1"):
+            main(["sweep", "s.yaml", "--record"])
+        assert f"{left} of 1 runs are still to do" in capfd.readouterr().err
+        assert "Training diverged" in read_runs(Path(RECORDS), Path("params")).failure[0]
+        shutil.rmtree("runs")
 
 
-def test_a_sweep_goes_past_a_failure_and_skips_what_is_done(capfd):
-    Path("s.yaml").write_text(SMALL + "seed: [0, 1]")
-    first, second = grid(read_params("s.yaml"))
-    with RunFolder(first.folder).lock(), pytest.raises(SystemExit, match="1"):
-        main(["sweep", "s.yaml", "--record"])
-    rows = capfd.readouterr().out.splitlines()
-    assert "FAILED: InputError: Another process is writing" in rows[1]
-    assert rows[2].endswith("trained")
-
-    shutil.rmtree("figures")
-    main(["sweep", "s.yaml", "-p", "seed", "1", "--record"])
+def test_records_stand_in_only_if_asked_to_and_only_for_the_same_data(capfd):
+    Path("s.yaml").write_text(SMALL)
+    (config,) = grid(read_params("s.yaml"))
+    run = train(config)
+    main(["sweep", "s.yaml", "--record"])
     assert capfd.readouterr().out.splitlines()[1].endswith("finished before")
-    shutil.rmtree(second.folder)
-    main(["sweep", "s.yaml", "-p", "seed", "1"])
-    assert capfd.readouterr().out.splitlines()[1].split() == [*rows[2].split()[:2], "on", "record"]
+    shutil.rmtree(run.path)
+
+    def remark(**options):
+        return sweep([config], minutes=0, **options)[0].remark
+
+    assert (remark(records=Path(RECORDS)), remark()) == ("on record", "not begun")
+    path = Path(RECORDS, run.path.name, "config.json")
+    path.write_text(path.read_text().replace('"rendered"', '"official"'))
+    assert remark(records=Path(RECORDS)) == "not begun"
 
 
-def test_a_stopped_sweep_leaves_a_checkpoint_for_the_next():
-    Path("s.yaml").write_text(SMALL + "steps: 1e6\ncheckpoint_seconds: 1000")
-    config, steps = Config(**read_params("s.yaml")), [0]
-    log = Path(f"runs/sweeps/{config.folder.name}.log")
-    for _ in range(2):
-        log.unlink(missing_ok=True)
-        with subprocess.Popen([sys.executable, "-m", "vpnb", "sweep", "s.yaml"]) as sweep:
-            while sweep.poll() is None and not (log.exists() and b"Training:" in log.read_bytes()):
-                time.sleep(0.1)
-            time.sleep(0.5)
-            sweep.send_signal(signal.SIGTERM)
-        assert sweep.returncode == 130
-        steps.append(RunFolder(config.folder).position()[0])
-    assert 0 < steps[1] < steps[2]
-    assert f"Resuming from step {steps[1]:,}" in log.read_text()
+@pytest.mark.parametrize("fault", ["raise ValueError('unlucky')", "os.kill(os.getpid(), 9)"])
+def test_a_seed_that_fails_in_any_way_is_counted_until_it_is_mended(my_models, fault):
+    crash = f"        if progress and os.path.exists('unlucky'):\n            {fault}\n"
+    source = my_models.read_text().replace("        mean, log", crash + "        mean, log")
+    my_models.write_text("import os\n" + source)
+    Path("s.yaml").write_text(SMALL.replace("beta_vae", "my_models:MyVAE") + "seed: [0, 1]")
+    first, second = grid(read_params("s.yaml"))
+    train(first)
+    Path("unlucky").touch()
+    with pytest.raises(SystemExit, match="1"):
+        main(["sweep", "s.yaml"])
+    for frame in (pd.read_csv("runs/sweeps/s.csv"), compare().frame):
+        assert frame[["seeds", "failed"]].to_numpy().tolist() == [[1, 1]]
+    Path("unlucky").unlink()
+    train(second)
+    assert compare().frame[["seeds", "failed"]].to_numpy().tolist() == [[2, 0]]
+
+
+def test_a_run_that_another_process_holds_fails_and_is_left_alone(capfd):
+    Path("s.yaml").write_text(SMALL)
+    held = folder(grid(read_params("s.yaml"))[0])
+    with held.lock(), pytest.raises(SystemExit, match="1"):
+        main(["sweep", "s.yaml"])
+    assert "FAILED: InputError: Another process is writing" in capfd.readouterr().out
+    assert held.record() is None
+
+
+def test_a_stopped_sweep_finishes_a_slow_step_and_leaves_no_run_training(my_models):
+    slow = (
+        "        if progress:\n            open('slow', 'w').close()\n            time.sleep(7)\n"
+    )
+    source = my_models.read_text().replace("        mean, log", slow + "        mean, log")
+    my_models.write_text("import time\n" + source)
+    Path("s.yaml").write_text(SMALL.replace("beta_vae", "my_models:MyVAE"))
+    with subprocess.Popen([sys.executable, "-m", "vpnb", "sweep", "s.yaml"]) as process:
+        while process.poll() is None and not Path("slow").exists():
+            time.sleep(0.1)
+        process.send_signal(signal.SIGTERM)
+    stopped = folder(grid(read_params("s.yaml"))[0])
+    with stopped.lock():
+        assert (process.returncode, stopped.position()[0]) == (130, 2)
 
 
 def test_a_sweep_whose_time_is_up_says_how_far_each_run_is(capfd):
@@ -98,17 +122,20 @@ def test_a_sweep_whose_time_is_up_says_how_far_each_run_is(capfd):
     assert not Path(RECORDS).exists()
 
 
-def test_any_parameter_may_be_a_list_and_lists_of_lists_sweep_those_that_take_one(my_models):
+def test_a_list_is_a_list_of_runs_for_any_parameter(my_models):
     Path("s.yaml").write_text(
         "model: [my_models:MyVAE, cascade_vp]\nbeta: [1, 2]\nvp_weight: [0.1, 1, 10]\n"
-        "beta_low: [[4, 1], [2]]\nmetrics: [vp, mig]"
+        "beta_low: [4 to 1, 2]\nmetrics: [vp, mig]"
     )
     configs = grid(read_params("s.yaml"))
     assert [(c.beta, c.vp_weight) for c in configs[:6]] == [
         (b, w) for b in (1, 2) for w in (0.1, 1, 10)
     ]
-    assert [c.beta_low for c in configs[6:]] == [(4, 1), 2] * 3
+    assert [c.beta_low for c in configs[6:]] == ["4 to 1", 2] * 3
     assert {config.metrics for config in configs} == {"vp,mig"}
+    assert [c.beta for c in grid({"model": "beta_vae", "beta": [1, 2, 4]})] == [1, 2, 4]
+    gans = grid({"model": "vpgan", "layers": ["table13", "flat64"], "latent_split": [[5], [7]]})
+    assert len(gans) == 4
     for text in ("0.1,1", "[0.1, 1]"):
         assert [c.vp_weight for c in grid({"vp_weight": typed("vp_weight", text)})] == [0.1, 1]
 
@@ -117,6 +144,8 @@ def test_any_parameter_may_be_a_list_and_lists_of_lists_sweep_those_that_take_on
     ("given", "cause"),
     [
         ({"vp_weight": "0,5"}, "vp_weight must be a number"),
+        ({"seed": []}, "empty list"),
+        ({"model": "vpgan", "latent_split": [6, 4]}, r"For one run, write \[\[6, 4\]\]"),
         ({"bta": [1, 2]}, "Unknown parameter 'bta'"),
         ({"r1_weight": [1, 2]}, "not of cascade_vp"),
         ({"device": ["cpu", "cuda"]}, "would share a folder"),
@@ -134,9 +163,7 @@ def test_a_path_with_a_comma_is_one_path(photos):
     assert [c.dataset for c in grid({"dataset": "dsprites,./cats"})] == ["dsprites", str(cats)]
 
 
-def test_an_own_model_goes_from_a_sweep_to_a_table_and_changed_data_is_noticed(
-    my_models, photos, capfd
-):
+def test_an_own_model_goes_from_a_sweep_to_a_table_and_changed_data_is_noticed(my_models, photos):
     Path("s.yaml").write_text(
         f"dataset: {photos()}\nmodel: my_models:MyVAE\nbudget: smoke\nsteps: 2\nbeta: [1, 2]"
     )
@@ -146,6 +173,8 @@ def test_an_own_model_goes_from_a_sweep_to_a_table_and_changed_data_is_noticed(
     assert ("MyVAE & 1 & " in latex, "MyVAE & 2 & " in latex) == (True, True)
     assert Path("runs/sweeps/s.png").exists()
     Path("photos/000.png").unlink()
-    with pytest.raises(SystemExit, match="1"):
-        main(["sweep", "s.yaml", "-p", "beta", "1"])
-    assert "The data has changed" in capfd.readouterr().out
+    assert [own.remark for own in sweep(grid(read_params("s.yaml")), minutes=0)] == [
+        "not begun"
+    ] * 2
+    with pytest.raises(SystemExit, match="-p beta is given twice"):
+        main(["sweep", "s.yaml", "-p", "beta", "1", "-p", "beta", "2"])

@@ -8,12 +8,18 @@ from vpnb import Config
 from vpnb.metrics.protocols import PROTOCOLS
 
 
-def write_record(values, protocol=None, failure=None, data=None, **parameters):
+def write_record(values, protocol=None, failure=None, data=None, precision="float32", **parameters):
     """A run's record, in which every metric but those in `values` is missing."""
     config = Config(**{"dataset": "dsprites", "source": "rendered"} | parameters)
     folder = Path(f"records/{len([*Path().glob('records/*')])}")
     folder.mkdir(parents=True)
-    about = {"format": 1, "hardware": "a CPU, 2 threads", "failure": failure, "data": data or {}}
+    about = {
+        "format": 2,
+        "precision": precision,
+        "hardware": "a CPU, 2 threads",
+        "failure": failure,
+        "data": data or {},
+    }
     (folder / "config.json").write_text(json.dumps(config.settings() | about))
     used = asdict(PROTOCOLS["quick"]) | (protocol or {})
     found = {

@@ -93,6 +93,14 @@ def usual_pairs(name: str, live: int) -> int:
     return max(protocol.pairs, PAIRS_EACH * live) if protocol.name == DEFAULT else protocol.pairs
 
 
+def with_pairs(etas: list[Any], name: str, changes: dict[str, Any], live: int) -> dict[str, Any]:
+    """The changes, with the number of pairs. An η that is given is a share of 10,000."""
+    pairs = usual_pairs(name, live)
+    if etas != [None] and resolve(name, {}).name == DEFAULT:
+        pairs = max(pairs, Protocol.pairs)
+    return {"pairs": pairs} | changes
+
+
 def at_each(etas: list[Any], name: str, changes: dict[str, Any]) -> list[Protocol]:
     """A protocol for each η; None is the protocol's own."""
     if not etas:

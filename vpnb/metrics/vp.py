@@ -26,7 +26,7 @@ from vpnb.metrics.generator import Generator
 from vpnb.metrics.pair_folder import is_pair_folder, read_pairs
 from vpnb.metrics.pairs import Pairs, generate_pairs
 from vpnb.metrics.prior import Sampler
-from vpnb.metrics.protocols import DEFAULT, Protocol, at_each, usual_pairs
+from vpnb.metrics.protocols import DEFAULT, Protocol, at_each, with_pairs
 from vpnb.metrics.repeats import Repeat, repeats
 from vpnb.metrics.sampling import Walk
 from vpnb.metrics.store import Store, storing
@@ -96,7 +96,6 @@ def vp_score(
         pairs = read_pairs(generator, changes.get("pairs"), latent_dim, latents)
         scores = score_folder(pairs, etas, protocol, changes, seed, chosen, resume)
     else:
-        at_each(etas, protocol, changes)  # its mistakes are named before the generator is called
         options |= {"value_range": value_range, "device": device, "seed": seed}
         generate = Generator(generator, latent_dim, **options)
         if device == "auto":  # a model on the second GPU is scored there
@@ -117,10 +116,11 @@ def _score_generator(
     device: torch.device,
     resume: Any,
 ) -> dict[float, VPScore]:
-    live = generator.live(latents) if at_each(etas, name, changes)[0].visible else None
+    first, *_ = at_each(etas, name, with_pairs(etas, name, changes, live=0))
+    live = generator.live(latents) if first.visible else None
     if live is None:
         generator.take_authors_prior()
-    protocols = at_each(etas, name, {"pairs": usual_pairs(name, len(live or []))} | changes)
+    protocols = at_each(etas, name, with_pairs(etas, name, changes, len(live or [])))
     pairs = generate_pairs(generator, protocols[0].pairs, live or latents)
     with storing(pairs, protocols[0].size, device) as store:
         store = store if live is None else replace(store, live=live)
@@ -144,9 +144,8 @@ def score_folder(
     with storing(pairs, protocol.size, device) as store:
         latents = store.latents
         if protocol.visible and store.live:
-            store = store.of_live_latents(
-                changes.get("pairs") or usual_pairs(name, len(store.live))
-            )
+            most = with_pairs(etas, name, changes, len(store.live))["pairs"]
+            store = store.of_live_latents(most)
         protocols = at_each(etas, name, changes | {"pairs": len(store.classes)})
         return _score(store, latents, protocols, {"seed": int(seed)} | pairs.record, resume)
 

@@ -86,14 +86,15 @@ def folder_for(
     """
     if config.out is not None and home is None:
         return RunFolder(locate(config.out))
-    home, fields = home or runs_folder(), wanted(record)
-    plain, unique = home / config.stem, home / f"{config.stem}-{digest(identity(record))[:6]}"
-    for path in (unique, plain, *sorted(home.glob(f"{escape(config.stem)}-*"))):
+    home, fields, hashed = home or runs_folder(), wanted(record), digest(identity(record))
+    plain, *unique = (home / f"{config.stem}{end}" for end in ("", f"-{hashed[:6]}", f"-{hashed}"))
+    for path in (unique[0], plain, *sorted(home.glob(f"{escape(config.stem)}-*"))):
         if (path / CONFIG).exists() and _holds(path, fields):
             return RunFolder(path)
     is_usual = config.model in MODELS and config.dataset in NAMES and not config.overrides()
-    # A damaged record may be this run's own, so it is not passed over in silence.
-    return RunFolder(plain if short and is_usual and RunFolder(plain).record() is None else unique)
+    folders = [*map(RunFolder, [plain, *unique] if short and is_usual else unique)]
+    # `record` raises if the one there is damaged, since it may be this run's own.
+    return next((folder for folder in folders if folder.record() is None), folders[-1])
 
 
 def _holds(path: Path, fields: dict[str, Any]) -> bool:
