@@ -1,11 +1,10 @@
 """How well the scores that need no labels choose among runs: python -m benchmarks.choosing
 
-It trains the runs of params/sweep-example.yaml that are missing, and holds each score against
-their MIG. The result goes to figures/benchmarks/; docs/comparing.md explains it.
+It trains those of twelve short runs that are missing, and holds each score against their MIG. The
+result goes to figures/benchmarks/; docs/comparing.md explains it.
 """
 
 from collections import defaultdict
-from pathlib import Path
 
 import pandas as pd
 import torch
@@ -16,15 +15,16 @@ from vpnb.devices import hardware
 from vpnb.files import write_json
 from vpnb.metrics.udr import udr
 from vpnb.runs.grid import grid
-from vpnb.runs.params_file import read_params
 from vpnb.tables.claims import rank_correlation
 
-SWEEP = Path(__file__).parent.parent / "params/sweep-example.yaml"
+SHARED = {"seed": [0, 1, 2], "steps": 2000, "metrics": "mig,independence"}
+OWN = {"model": "examples.my_models:MyVAE", "beta": [1, 4]}
 RULES = ("vp", "independence", "udr")
+PROTOCOL = {"protocol": "quick", "pairs": 2000, "eta": 0.05, "epochs": 100, "repeats": 1}
 
 if __name__ == "__main__":
     experiments = defaultdict(list)
-    for config in grid(read_params(SWEEP)):
+    for config in grid(SHARED | OWN) + grid(SHARED | {"model": ["beta_tcvae", "cascade_vp"]}):
         beta = config.settings().get("beta")
         name = f"{config.model_name}, β = {beta:g}" if beta else config.model_name
         experiments[name].append(vpnb.train(config))
@@ -32,7 +32,7 @@ if __name__ == "__main__":
     for name, runs in experiments.items():
         for run, agreement in zip(runs, udr(runs, runs[0].load_data()), strict=True):
             scores = {metric: run.scores[metric]["value"] for metric in ("mig", "independence")}
-            scores |= {"udr": agreement, "vp": vpnb.vp_score(run).value}
+            scores |= {"udr": agreement, "vp": vpnb.vp_score(run, **PROTOCOL).value}
             rows.append({"model": name, "seed": run.config.seed, **scores})
     frame = pd.DataFrame(rows)
     result = {
@@ -43,6 +43,7 @@ if __name__ == "__main__":
             | {"mean": own.mig.mean(), "best": own.mig.max()}
             for model, own in frame.groupby("model")
         },
+        "changes_to_quick": PROTOCOL,
         "hardware": hardware(CPU),
         "torch": torch.__version__,
     }

@@ -23,17 +23,15 @@ COLOURS = {model: f"C{index}" for index, model in enumerate(MODELS)}
 @plain_text()
 def eta_curves(runs: pd.DataFrame) -> Image.Image:
     figure, panels = _panels(len(paper.RATIOS))
-    etas, runs = (
-        [ETAS[name] for name in RATIOS],
-        runs.dropna(subset=RATIOS[1:], how="all"),
-    )
+    etas, models = [ETAS[name] for name in RATIOS], paper.RATIOS["dsprites"]
+    runs = runs[runs.model.isin(models)].dropna(subset=RATIOS[1:], how="all")
     for axes, (dataset, theirs) in zip(panels, paper.RATIOS.items(), strict=True):
         for index, group in enumerate(
-            groups(runs[(runs.dataset == dataset) & runs.model.isin(theirs)])
+            groups(runs[runs.dataset == dataset])
         ):
             run, scores = group.iloc[0], 100 * group[RATIOS]
             seeds = counted(scores.count().max(), "seed")
-            how = f"{run.budget}, {run.precision}, {run.source}, {run[f'{VP}_protocol']} protocol"
+            how = f"{run.budget}, {run.source}, {run[f'{VP}_protocol']} protocol"
             name = f"{_name(run)}; {how}, {seeds}"
             style: dict[str, Any] = {
                 "color": COLOURS.get(run.model, "C9"),
@@ -107,7 +105,8 @@ def against(frame: pd.DataFrame, metrics: list[str], setting: str, caption: str)
 
 
 def _name(run: pd.Series) -> str:
-    return one_line(run.title if run.recipe == "default" else f"{run.title}, {run.recipe}")
+    details = [own for own in (run.recipe, run.precision) if own not in ("default", "float32", "")]
+    return one_line(", ".join([run.title, *details]))
 
 
 def _panels(count: int) -> tuple[Figure, list[Axes]]:

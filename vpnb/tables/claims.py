@@ -19,7 +19,7 @@ from vpnb.tables.records import groups, titles
 from vpnb.tables.scores import DATASETS, model_title, scale
 from vpnb.words import counted
 
-SETTING = ["dataset", "budget", "source", "latents", "data", "precision"]
+SETTING = ["dataset", "budget", "source", "latents", "data"]
 VP = "vp_0.01"  # the paper's claims are of the metric as its authors define it
 HEADER = ["Seeds", "Difference", "Spread", "Their ratio", "95% interval", "The claim"]
 METHOD = (
@@ -64,7 +64,7 @@ def ranking(runs: pd.DataFrame) -> Table:
     """Claim 4: the VP score orders runs, and models, as the FactorVAE score does."""
     rows: list[list[object]] = []
     for own in comparable(runs):
-        means = own.groupby(["model", "recipe"])[[VP, "factorvae"]].mean()
+        means = own.groupby("experiment")[[VP, "factorvae"]].mean()
         for unit, points in {"runs": own, "models' means": means}.items():
             if len(points) > 2 and min(points[VP].nunique(), points.factorvae.nunique()) > 1:
                 rho, p = rank_correlation(points[VP], points.factorvae)
@@ -84,7 +84,8 @@ def setting(runs: pd.DataFrame, recipe: bool = True) -> str:
     run = runs.iloc[0]
     data = run.source if run.dataset in CATALOG else run.data
     text = f"{DATASETS.get(run.dataset, run.dataset)} ({data}), {run.budget}, {run.latents} latents"
-    text += "" if run.precision == "float32" else f", {run.precision}"
+    if (precisions := {*runs.precision}) != {"float32"}:
+        text += f", {' and '.join(sorted(precisions))}"
     return f"{text}, {run.recipe}" if recipe and run.recipe != "default" else text
 
 
@@ -140,7 +141,7 @@ def _by_setting(runs: pd.DataFrame, *columns: str) -> list[pd.DataFrame]:
 
 
 def _pairs(runs: pd.DataFrame, *models: str) -> Iterator[tuple[pd.DataFrame, ...]]:
-    for own in _by_setting(runs, "recipe"):
+    for own in _by_setting(runs, "recipe", "precision"):
         yield from product(*(groups(own[own.model == model]) for model in models))
 
 
