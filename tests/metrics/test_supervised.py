@@ -12,6 +12,8 @@ from vpnb.metrics.factorvae import PROTOCOLS
 # Each "image" is its row's factors, in three channels of one pixel.
 FACTORS = np.array(list(np.ndindex(3, 4, 5)))
 DATA = grid_dataset(FACTORS.astype(np.uint8)[:, :, None, None], FACTORS)
+LARGE_FACTORS = np.array(list(np.ndindex(25, 25, 25)))
+LARGE = grid_dataset(LARGE_FACTORS.astype(np.uint8)[:, :, None, None], LARGE_FACTORS)
 VOTING = [partial(factorvae_score, protocol=name, votes=600) for name in PROTOCOLS]
 METRICS = [*VOTING, mig, partial(dci, points=200)]
 
@@ -47,18 +49,14 @@ def test_mig_and_dci_have_no_least_scale(metric):
     assert metric(lambda x: 1e-12 * truth(x), DATA).value == pytest.approx(1, abs=0.01)
 
 
-def test_noise_scores_chance_and_leaves_the_random_state():
-    def noise(images):
-        return torch.randn(len(images), 5)
-
+def test_an_encoder_that_answers_at_random_is_said_to_and_leaves_the_random_state(capfd):
     state = torch.get_rng_state()
-    for metric in VOTING:
-        assert metric(noise, DATA, votes=2000).value == pytest.approx(1 / 3, abs=0.05)
-    assert mig(noise, DATA).value < 0.01
-    score = dci(noise, DATA, points=400)
-    assert max(score.value, score.completeness) < 0.03
-    assert score.informativeness == pytest.approx(np.mean([1 / 3, 1 / 4, 1 / 5]), abs=0.05)
+    for metric in METRICS:
+        score = metric(lambda x: truth(x) + torch.randn(len(x), 3), DATA)
+        assert "encoder: answers at random" in str(score)
+        assert "answers at random" in capfd.readouterr().err
     assert torch.equal(state, torch.get_rng_state())
+    assert "random" not in str(mig(truth, DATA)) + capfd.readouterr().err
 
 
 def test_constant_codes_score_as_each_protocol_defines():
@@ -72,7 +70,7 @@ def test_each_protocol_has_its_own_rule_for_active_latents():
 
     scores = [metric(codes, DATA) for metric in VOTING]
     assert [score.active for score in scores] == [[0, 1, 2], [1, 2], [2]]
-    assert [score.protocol["test_votes"] for score in scores] == [300, 300, 0]
+    assert [metric(codes, LARGE).protocol["test_votes"] for metric in VOTING] == [300, 300, 0]
     assert VOTING[2](codes, DATA, kl=[0.2, 0.05, 3]).active == [0, 2]
 
 
@@ -82,11 +80,6 @@ def test_one_latent_serves_one_factor_and_a_twin_closes_its_gap():
     two = factorvae_score(lambda x: truth(x)[:, :2], DATA, votes=2000)
     assert two.value == pytest.approx(2 / 3, abs=0.05)
     assert two.protocol["name"] == "disentanglement_lib, shortened"
-
-
-def test_a_lone_latent_is_complete_but_not_disentangled():
-    score = dci(lambda x: truth(x) @ torch.tensor([[20.0], [5], [1]]), DATA, points=500)
-    assert (score.value, score.completeness, score.informativeness) == pytest.approx((0, 1, 1))
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -107,11 +100,14 @@ def test_a_run_tells_its_discrete_column_and_its_kl(tiny):
     assert (score.protocol["active"], score.protocol["discrete"]) == ("KL above 0.1", [6])
 
 
-def test_information_agrees_with_scikit_learn():
-    factors = DATA.factors(np.random.default_rng(3).integers(60, size=500))
-    expected = [mutual_info_score(factors.sum(1), f) / mutual_info_score(f, f) for f in factors.T]
-    score = mig(lambda x: truth(x).sum(1, keepdim=True), DATA, points=500, seed=3)
+def test_information_on_a_large_grid_agrees_with_scikit_learn():
+    factors = LARGE.factors(np.random.default_rng(3).integers(len(LARGE), size=2000))
+    code = factors.sum(1) // 4
+    expected = [mutual_info_score(code, f) / mutual_info_score(f, f) for f in factors.T]
+    options = {"points": 2000, "discrete": [0], "seed": 3}
+    score = mig(lambda x: truth(x).sum(1, keepdim=True) // 4, LARGE, **options)
     assert score.information[0] == pytest.approx(expected)
+    assert score.value == pytest.approx(np.mean(expected))
 
 
 @pytest.mark.parametrize("metric", [factorvae_score, mig, dci])

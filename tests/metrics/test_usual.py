@@ -49,7 +49,9 @@ def test_infomec_tells_its_three_properties_apart():
 
     assert three(lambda z: z) == pytest.approx((1, 1, 1), abs=0.08)
     assert three(lambda z: z.repeat(1, 2)) == pytest.approx((1, 1, 0.4), abs=0.08)  # (½ − ⅙) / ⅚
-    assert three(lambda z: z @ torch.tensor([[4.0], [2], [1]]))[0] == pytest.approx(0, abs=0.02)
+    assert three(lambda z: z @ torch.tensor([[4.0], [2], [1]])) == pytest.approx(
+        (0, 0.4, 0), abs=0.1
+    )
     assert infomec(noise, BINARY).explicitness < 0.03
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from vpnb.data.dataset import Dataset
 from vpnb.errors import check_count
-from vpnb.metrics.codes import FEWEST, POINTS, Codes, Encoder, sampler, shortened
-from vpnb.metrics.groups import MOST_VOTES, Groups
+from vpnb.metrics.codes import FEWEST, POINTS, Codes, Encoder, is_one_latent, sampler, shortened
+from vpnb.metrics.groups import MOST_VOTES, Groups, Trial
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 
@@ -22,24 +22,39 @@ CHUNK = 500  # points whose pairs are drawn at once
 @computation()
 def betavae_score(encoder: Encoder, data: Dataset, *, points: int = POINTS, seed: int = 0) -> Score:
     """Score an encoder on data with known factors. Half as many `points` again test it."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
     check_count("points", points, least=FEWEST, most=MOST_VOTES)
     rng = sampler(data, seed)
     groups, encoded = Groups(data), Codes.of(encoder, data, seed)
-    fixed = rng.integers(len(groups), size=points + points // 2)
-    parts = np.split(fixed, range(CHUNK, len(fixed), CHUNK))
-    rows = [groups.draw(part.repeat(PAIRS), 2, rng).reshape(-1, PAIRS, 2) for part in parts]
-    encoded.prepare(np.concatenate(rows))
-    changes = np.concatenate([abs(np.diff(encoded(own), axis=2)).mean((1, 2)) for own in rows])
-    value = 1.0  # a lone factor is always named
-    if len(np.unique(fixed[:points])) > 1:
-        with warnings.catch_warnings(
-            action="ignore", category=ConvergenceWarning
-        ):  # as it is there
-            classifier = LogisticRegression().fit(changes[:points], fixed[:points])
-        value = float(classifier.score(changes[points:], fixed[points:]))
+    if groups.is_large_grid:
+        fixed = rng.integers(len(groups), size=points + points // 2)
+        parts = np.split(fixed, range(CHUNK, len(fixed), CHUNK))
+        rows = [groups.draw(part.repeat(PAIRS), 2, rng).reshape(-1, PAIRS, 2) for part in parts]
+        trials = [Trial(fixed, np.concatenate(rows), points)]
+    else:
+        trials = [*groups.trials(points, PAIRS, rng)]
+    # A collapsed code separates nothing, though the size of its change may betray the factor.
+    if not groups.is_large_grid and is_one_latent(encoded(np.unique(trials[0].rows))):
+        value = 1 / len(groups)
+    else:
+        value = float(np.mean([_accuracy(trial, encoded, points) for trial in trials]))
     record = {"name": shortened("disentanglement_lib", points < POINTS), "points": int(points)}
-    record |= {"seed": int(seed), "data": str(data)} | groups.record
+    record |= {"seed": int(seed), "data": str(data)} | encoded.record | groups.record
     return Score("β-VAE score", value, record)
+
+
+def _accuracy(trial: Trial, encoded: Codes, points: int) -> float:
+    """The share of a trial's test points whose factor is named."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    encoded.prepare(trial.rows)
+    parts = np.split(trial.rows, range(CHUNK, len(trial.rows), CHUNK))
+    changes = np.concatenate([abs(np.diff(encoded(part), axis=2)).mean((1, 2)) for part in parts])
+    (train, test), (known, unknown) = (np.split(x, [trial.fitting]) for x in (changes, trial.fixed))
+    if len(np.unique(known)) == 1:
+        return float(np.mean(unknown == known[0]))
+    classifier = LogisticRegression(
+        C=points / trial.fitting
+    )  # the penalty of one fit to all points
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # as it is there
+        return float(classifier.fit(train, known).score(test, unknown))

@@ -1,12 +1,19 @@
-"""What the supervised metrics share: the codes of a labelled data set's rows."""
+"""What the supervised metrics share: the codes of a data set's rows, and what chance gives.
+
+The published estimators are made for large grids, and are used there as they are. On other data
+they would pay for coincidence, so each is corrected for what unrelated codes would score.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.special import entr
+from scipy.stats import gamma, random_table, rankdata
 
 from vpnb import progress
 from vpnb.data.dataset import Dataset
@@ -22,6 +29,10 @@ Rows = NDArray[np.int64]
 BATCH, BINS = 256, 20
 POINTS = 10_000  # disentanglement_lib's, to fit on; half as many again are for testing
 FEWEST = 20  # images with a known value, for a label to be scored
+VOTE = 64  # images that share a value, in a published vote
+SHUFFLES = 200  # that show what chance gives
+FALSE_ALARMS = 0.002  # the chance that noise is taken for information
+COPY = 0.999  # the correlation from which two latents are one
 
 
 class Codes:
@@ -41,6 +52,11 @@ class Codes:
             once.shape[1],
             abs(once - again).max() > 1e-3 * once.std(0).max(),
         )
+        if self.is_random:
+            progress.say(
+                "The encoder answers at random: the same image gets different codes, which lowers "
+                "the scores. Published scores are of the posterior's mean, and not of a draw."
+            )
         self.table = np.empty((len(data), self.width), once.dtype)  # untouched rows take no memory
         self.filled = np.zeros(len(data), bool)
 
@@ -61,6 +77,11 @@ class Codes:
         missing = np.unique(rows[~self.filled[rows]])
         for block, codes in () if self.is_random else self._blocks(missing):
             self.table[block], self.filled[block] = codes, True
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What a score's protocol says of the encoder."""
+        return {"encoder": "answers at random"} if self.is_random else {}
 
     def discrete(self, given: Iterable[int] | None) -> list[int]:
         """The columns that hold categories. A run knows its own."""
@@ -112,6 +133,41 @@ class Sample:
     factors: list[Factor]
     discrete: list[int]  # the columns of the codes that hold categories
     record: dict[str, Any]  # the protocol
+    is_large_grid: bool
+
+    @cached_property
+    def informed(self) -> NDArray[np.bool_]:
+        """Whether each latent depends on each factor beyond chance, (K, F).
+
+        The published metrics ask no such thing. So on a large grid it is true of all, or of none.
+        """
+        level = FALSE_ALARMS / (self.codes.shape[1] * len(self.factors))
+        tests = (
+            _depends(_coarse(code, j in self.discrete), classes, level)
+            for factor in self.factors
+            for classes in [_coarse(factor.values, not factor.continuous)]
+            for j, code in enumerate(factor.codes.T)
+        )
+        shape = len(self.factors), self.codes.shape[1]
+        found = np.full(shape, any(tests)) if self.is_large_grid else np.reshape([*tests], shape)
+        return found.T
+
+    @property
+    def credited(self) -> NDArray[np.bool_]:
+        """As `informed`, but false throughout if the code has collapsed.
+
+        One latent that holds several factors leads its dead rivals in each, yet separates nothing.
+        """
+        latents, factors = self.informed.any(1), self.informed.any(0)
+        is_mixed = factors.sum() > 1 and is_one_latent(self.codes[:, latents])
+        return self.informed & (self.is_large_grid or not is_mixed)
+
+    def check_two_factors(self, metric: str) -> None:
+        if len(self.factors) < 2:
+            raise InputError(
+                f"{metric} asks whether a latent keeps to one factor among several, so it needs "
+                f"two, and only {self.factors[0].name} can be scored. MIG and SAP take any labels."
+            )
 
 
 def sample(
@@ -125,11 +181,11 @@ def sample(
 ) -> Sample:
     """Encode `points` random images, and with `testing` half as many again.
 
-    Labelled images are drawn without replacement, or the test would hold images that were fitted.
+    Except on a large grid no image is drawn twice, or the test would hold images that were fitted.
     """
     check_count("points", points, least=FEWEST)
     rng, total = sampler(data, seed), points + points // 2 if testing else points
-    if data.factor_sizes:
+    if is_large := is_large_grid(data):
         rows = rng.integers(len(data), size=total)
     else:
         rows = rng.permutation(data.labelled_rows())[:total]
@@ -138,7 +194,7 @@ def sample(
     for name, values in data.known(rows).items():
         known, continuous = np.isfinite(values), name in data.continuous
         factor = Factor(name, continuous, codes[known], values[known], int(known[:fitting].sum()))
-        if data.factor_sizes or _can_be_scored(factor, testing):
+        if is_large or _can_be_scored(factor, testing, 0 if data.factor_sizes else FEWEST):
             factors.append(factor)
         else:
             left_out.append(name)
@@ -149,16 +205,22 @@ def sample(
         progress.say(f"Not scored, for want of {need}: {', '.join(left_out)}.")
     record = {"name": shortened(protocol, fitting < POINTS), "points": int(fitting)}
     record |= {"discrete": (columns := encoded.discrete(discrete)), "seed": int(seed)}
-    record |= {"data": str(data)} | (
-        {} if data.factor_sizes else {"factors": [f.name for f in factors]}
-    )
-    return Sample(codes, factors, columns, record)
+    record |= {"data": str(data)} | encoded.record
+    if not is_large:
+        record |= {"factors": [factor.name for factor in factors], "corrected for chance": True}
+    return Sample(codes, factors, columns, record, is_large)
 
 
-def _can_be_scored(factor: Factor, testing: bool) -> bool:
-    count, distinct = len(factor.values), len(np.unique(factor.values[: factor.fitting]))
-    repeats = factor.continuous or 2 * distinct <= factor.fitting
-    return count >= FEWEST and distinct > 1 and repeats and (count > factor.fitting or not testing)
+def is_large_grid(data: Dataset) -> bool:
+    """Whether it is a complete grid with enough images for the published protocols as they are."""
+    sizes = data.factor_sizes
+    return bool(sizes) and len(data) >= max(POINTS + POINTS // 2, VOTE * max(sizes))
+
+
+def _can_be_scored(factor: Factor, testing: bool, fewest: int) -> bool:
+    count, differs = len(factor.values), len(np.unique(factor.values[: factor.fitting])) > 1
+    repeats = factor.continuous or 2 * len(np.unique(factor.values)) <= count
+    return count >= fewest and differs and repeats and (count > factor.fitting or not testing)
 
 
 def sampler(data: Dataset, seed: int) -> np.random.Generator:
@@ -189,3 +251,57 @@ def gap(scores: Floats) -> float:
     """The mean over factors of the best latent's lead over the second, of scores (K, F)."""
     ranked = np.sort(np.pad(scores, ((1, 0), (0, 0))), axis=0)  # a lone latent's rival has none
     return float(np.mean(ranked[-1] - ranked[-2]))
+
+
+def is_one_latent(codes: Floats) -> bool:
+    """Whether the columns of codes (N, K) that vary are copies of one, up to scale and shift."""
+    live = codes[:, np.ptp(codes, axis=0) > 0]
+    live = (live - live.mean(0)) / live.std(0)
+    return bool((abs((live * live[:, :1]).mean(0)) > COPY).all())
+
+
+def cross_table(one: NDArray[Any], other: NDArray[Any]) -> Rows:
+    """How often each value of one discrete variable comes with each value of another."""
+    rows, columns = (np.unique(values, return_inverse=True)[1] for values in (one, other))
+    shape = rows.max() + 1, columns.max() + 1
+    return np.bincount(rows * shape[1] + columns, minlength=np.prod(shape)).reshape(shape)
+
+
+def information(tables: Rows) -> Floats:
+    """The mutual information, in nats, of cross tables (…, rows, columns)."""
+    joint = tables / tables.sum((-2, -1), keepdims=True)
+    alone = entr(joint.sum(-1)).sum(-1) + entr(joint.sum(-2)).sum(-1)
+    return alone - entr(joint).sum((-2, -1))
+
+
+def by_chance(table: Rows) -> tuple[float, float]:
+    """The mean and the variance of a cross table's information, if one variable were shuffled."""
+    return _shuffled(*(tuple(np.sort(table.sum(axis))) for axis in (0, 1)))
+
+
+@lru_cache(256)
+def _shuffled(rows: tuple[int, ...], columns: tuple[int, ...]) -> tuple[float, float]:
+    found = information(random_table(rows, columns, seed=0).rvs(SHUFFLES))
+    return float(found.mean()), float(found.var())
+
+
+def _depends(code: Floats, factor: Floats, level: float) -> bool:
+    """Whether two discrete variables depend on each other, at this level of significance."""
+    table = cross_table(code, factor)
+    if min(table.shape) < 2:
+        return False
+    if (table.max(0) == table.sum(0)).all() and table.sum(0).min() > 1:
+        return True  # the factor decides the code, which is all that a tiny grid can show
+    mean, variance = by_chance(table)
+    if variance < 1e-20:
+        return False
+    # The statistic of a G-test is nearly gamma distributed, and its tail is beyond the shuffles.
+    return bool(gamma.sf(information(table), mean**2 / variance, scale=variance / mean) < level)
+
+
+def _coarse(values: Floats, categorical: bool) -> Floats:
+    """Categories as they are, and numbers in so few bins that each has several of them."""
+    count = int(np.clip(round((len(values) / 3) ** 0.5), 2, BINS))
+    if categorical or len(np.unique(values)) <= count:
+        return values
+    return (rankdata(values) - 0.5) * count // len(values)

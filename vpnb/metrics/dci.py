@@ -5,6 +5,9 @@ importance of latent j for factor v. A latent's disentanglement is one minus the
 of its row of R, and a factor's completeness likewise of its column; both are averaged with the
 importances as weights. Informativeness is the trees' accuracy on new points, or their R² for a
 continuous factor.
+
+Trees find importances in noise too. So a factor on which no latent depends has a completeness of
+0, and if that holds for every factor, the disentanglement is 0.
 """
 
 from collections.abc import Iterable
@@ -13,7 +16,8 @@ from dataclasses import dataclass
 from threading import Event
 
 import numpy as np
-from scipy.stats import entropy
+from numpy.typing import NDArray
+from scipy.special import entr
 
 from vpnb import progress
 from vpnb.data.dataset import Dataset
@@ -50,6 +54,7 @@ def dci(
     The columns in `discrete` hold categories, whose order means nothing.
     """
     drawn, stop = sample(encoder, data, points, discrete, seed, testing=True), Event()
+    drawn.check_two_factors("DCI")
 
     def predict(factor: Factor) -> tuple[Floats, float]:
         result = _trees(factor, drawn.discrete, seed, stop)
@@ -62,12 +67,12 @@ def dci(
             importances, accuracies = zip(*pool.map(predict, drawn.factors), strict=True)
         finally:
             stop.set()  # or Ctrl-C would wait minutes for the threads
-    importance = np.stack(importances, axis=1)
+    importance, informed = np.stack(importances, axis=1), drawn.credited.any(0)
     return DCIScore(
         metric="DCI",
-        value=_concentration(importance),
+        value=_concentration(importance, informed.any()),
         protocol=drawn.record,
-        completeness=_concentration(importance.T),
+        completeness=_concentration(importance.T, informed),
         informativeness=float(np.mean(accuracies)),
         importance=importance.tolist(),
     )
@@ -94,10 +99,11 @@ def _features(code: Floats, categorical: bool) -> Floats:
     return one_hot(code) if categorical else ((code - code.min()) / (np.ptp(code) or 1))[:, None]
 
 
-def _concentration(importance: Floats) -> float:
-    """One minus the rows' normalized entropy, weighted by their importance."""
-    rows = importance[importance.any(axis=1)]
-    if not len(rows):
+def _concentration(importance: Floats, informed: NDArray[np.bool_] | np.bool_) -> float:
+    """One minus each row's normalized entropy, or 0 unless informed, weighted by importance."""
+    weights = importance.sum(1)
+    if not weights.any():
         return 0.0
-    spread = entropy(rows, base=max(2, rows.shape[1]), axis=1)
-    return float(1 - np.average(spread, weights=rows.sum(1)))
+    spread = entr(importance / np.where(weights, weights, 1)[:, None]).sum(1)
+    spread /= np.log(max(2, importance.shape[1]))
+    return float(np.average(informed * (1 - spread), weights=weights))

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError, check_count, choose
-from vpnb.metrics.codes import Codes, Encoder, sampler, shortened
-from vpnb.metrics.groups import MOST_VOTES, Groups
+from vpnb.metrics.codes import Codes, Encoder, Floats, sampler, shortened
+from vpnb.metrics.groups import MOST_VOTES, Groups, Trial
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 
@@ -73,7 +73,7 @@ def factorvae_score(
     if kl is not None and rules.active_std:
         raise InputError(f"kl is for the protocol cascade_vae; {name} does not use it.")
     groups, encoded = Groups(data), Codes.of(encoder, data, seed)
-    total = int(votes + votes // 2 if rules.fresh else votes)
+    total = int(votes + votes // 2 if rules.fresh or not groups.is_large_grid else votes)
     rows = rng.integers(len(data), size=min(POINTS, total * rules.images))
     codes, categorical = encoded(rows), encoded.discrete(discrete)
     variance = _variance(codes, categorical)
@@ -88,22 +88,39 @@ def factorvae_score(
 
     value = 0.0 if rules.fresh else 1 / len(groups)  # as each protocol scores an empty code
     if active.any():
-        fixed = (
-            rng.integers(len(groups), size=total) if rules.fresh else np.arange(total) % len(groups)
-        )
-        encoded.prepare(batches := groups.draw(fixed, rules.images, rng))
-        parts = np.split(batches, range(CHUNK, total, CHUNK))
-        within = np.concatenate([_variance(encoded(part), categorical) for part in parts])
-        chosen = (within[:, active] / variance[active]).argmin(1)
-        tally = np.zeros((active.sum(), len(groups)))
-        np.add.at(tally, (chosen[:votes], fixed[:votes]), 1)
-        scored = slice(votes if rules.fresh else 0, None)
-        value = float(np.mean(tally.argmax(1)[chosen[scored]] == fixed[scored]))
+        scale = variance[active]
+        trials = _trials(groups, rules, votes, rng)
+        value = float(np.mean([_accuracy(t, encoded, categorical, active, scale) for t in trials]))
 
     record = {"name": shortened(name, votes < rules.votes), "votes": int(votes)}
     record |= {"test_votes": int(total - votes), "active": rule, "discrete": categorical}
-    record |= {"seed": int(seed), "data": str(data)} | groups.record
+    record |= {"seed": int(seed), "data": str(data)} | encoded.record | groups.record
     return FactorVAEScore("FactorVAE score", value, record, np.flatnonzero(active).tolist())
+
+
+def _trials(groups: Groups, rules: Voting, votes: int, rng: np.random.Generator) -> Iterable[Trial]:
+    if not groups.is_large_grid:
+        return groups.trials(votes, rules.images, rng, one_value=True)
+    if rules.fresh:
+        fixed = rng.integers(len(groups), size=votes + votes // 2)
+    else:
+        fixed = np.arange(votes) % len(groups)
+    return [Trial(fixed, groups.draw(fixed, rules.images, rng)[:, None], votes)]
+
+
+def _accuracy(
+    trial: Trial, encoded: Codes, categorical: list[int], active: NDArray[np.bool_], scale: Floats
+) -> float:
+    """The share of a trial's test votes whose factor is named; of all its votes, if it has none."""
+    fixed, rows, fitting = trial
+    encoded.prepare(rows)
+    parts = np.split(rows, range(CHUNK, len(rows), CHUNK))
+    within = np.concatenate([_variance(encoded(part), categorical).mean(1) for part in parts])
+    chosen = (within[:, active] / scale).argmin(1)
+    tally = np.zeros((len(scale), fixed.max() + 1))
+    np.add.at(tally, (chosen[:fitting], fixed[:fitting]), 1)
+    scored = slice(fitting if fitting < len(fixed) else 0, None)
+    return float(np.mean(tally.argmax(1)[chosen[scored]] == fixed[scored]))
 
 
 def _variance(codes: NDArray[Any], categorical: list[int]) -> NDArray[np.float64]:

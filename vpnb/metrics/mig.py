@@ -3,17 +3,30 @@
 For each factor v, the gap is the difference between the two largest I(zⱼ; v) over the latents,
 divided by the entropy H(v). MIG is the mean gap. Continuous latents and factors are cut into 20
 equal bins.
+
+A small sample shows information where there is none. So except on a large grid, the information I₀
+of shuffled codes is taken off, and a latent's share is (I − I₀) / (H − I₀).
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import entropy
 
 from vpnb.data.dataset import Dataset
-from vpnb.metrics.codes import BINS, POINTS, Encoder, Floats, bins, gap, sample
+from vpnb.metrics.codes import (
+    BINS,
+    POINTS,
+    Encoder,
+    Rows,
+    bins,
+    by_chance,
+    cross_table,
+    gap,
+    information,
+    sample,
+)
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 
@@ -40,16 +53,16 @@ def mig(
     drawn = sample(encoder, data, points, discrete, seed)
     shares = np.empty((drawn.codes.shape[1], len(drawn.factors)))
     for v, factor in enumerate(drawn.factors):
+        classes = factor.classes
         for j, code in enumerate(factor.codes.T):
-            shares[j, v] = information_share(
-                code if j in drawn.discrete else bins(code), factor.classes
-            )
-    return MIGScore("MIG", gap(shares), drawn.record | {"bins": BINS}, shares.tolist())
+            table = cross_table(code if j in drawn.discrete else bins(code), classes)
+            shares[j, v] = information_share(table, corrected=not drawn.is_large_grid)
+    value = gap(shares * drawn.credited.any(0))
+    return MIGScore("MIG", value, drawn.record | {"bins": BINS}, shares.tolist())
 
 
-def information_share(code: Floats, factor: NDArray[np.intp]) -> float:
-    """I(code; factor) / H(factor), of two discrete variables."""
-    classes = np.unique(code, return_inverse=True)[1]
-    joint = classes * (factor.max() + 1) + factor
-    alone, own, both = (entropy(np.bincount(v)) for v in (classes, factor, joint))
-    return float((alone + own - both) / own) if own else 0.0
+def information_share(table: Rows, corrected: bool = False) -> float:
+    """I(code; factor) / H(factor), of their cross table; if `corrected`, both less I₀."""
+    chance = by_chance(table)[0] if corrected and min(table.shape) > 1 else 0.0
+    whole = entropy(table.sum(0)) - chance
+    return max(0.0, float((information(table) - chance) / whole)) if whole > 1e-9 else 0.0

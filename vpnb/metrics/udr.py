@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.stats import norm, rankdata
 
 from vpnb.data.dataset import Dataset
-from vpnb.metrics.codes import Codes, Floats
+from vpnb.metrics.codes import FALSE_ALARMS, Codes, Floats, is_one_latent
 from vpnb.state import computation
 
 POINTS = 1000
@@ -40,10 +40,16 @@ def _active_codes(run: Any, data: Dataset, rows: Any) -> Floats:
 
 
 def agreement(one: Floats, other: Floats) -> float:
-    """Of two models' codes (N, K) of the same images."""
+    """The score of two models' codes (N, K) of the same images.
+
+    It is 0 if they correlate no more than chance allows, or if either has just one live latent:
+    that has no rotation to get wrong, so any two collapsed models could agree.
+    """
     one, other = (rankdata(codes[:, np.ptp(codes, axis=0) > 0], axis=0) for codes in (one, other))
-    if not (one.size and other.size):
+    if is_one_latent(one) or is_one_latent(other):
         return 0.0
     strengths = abs(np.corrcoef(one.T, other.T)[: one.shape[1], one.shape[1] :])
+    if strengths.max() * np.sqrt(len(one) - 1) < norm.isf(FALSE_ALARMS / (2 * strengths.size)):
+        return 0.0
     sides = (np.mean(r.max(1) ** 2 / r.sum(1).clip(min=1e-12)) for r in (strengths, strengths.T))
     return float(sum(sides) / 2)
