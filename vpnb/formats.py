@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,59 @@ from typing import Any
 from vpnb.files import write_bytes
 from vpnb.words import one_line
 
-MATHEMATICS = {"±": r"\pm", "−": "-", "×": r"\times", "<": "<", ">": ">", "|": "|"}
-MATHEMATICS |= {"α": r"\alpha", "β": r"\beta", "η": r"\eta", "λ": r"\lambda", "ρ": r"\rho"}
+
+def _commands(signs: str, names: str) -> dict[str, str]:
+    return {sign: f"\\{name}" for sign, name in zip(signs, names.split(), strict=True)}
+
+
+# All of these are in LaTeX's kernel, so a table asks for no package of fonts or symbols.
+MATHEMATICS = {"−": "-", "<": "<", ">": ">", "|": "|", "°": r"^\circ", "′": "'", "″": "''"}
+MATHEMATICS |= dict(
+    zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", map(r"\mathrm{{{}}}".format, "ABEZHIKMNOPTX"), strict=True)
+)
+MATHEMATICS |= {"ο": "o", "⁄": "/", "∕": "/", "∗": "*"}
+MATHEMATICS |= _commands(
+    "αβγδεζηθικλμνξπρςστυφχψωϵϑϖϱϕΓΔΘΛΞΠΣΥΦΨΩ",
+    """alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma
+    sigma tau upsilon varphi chi psi omega epsilon vartheta varpi varrho phi
+    Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega""",
+)
+MATHEMATICS |= _commands(
+    "±∓×÷·⋅•∘≤≥≠≈∼≃≡∝≪≫∞∂∇∆∑∏∫√∈∉⊂⊆∩∪∅∀∃¬∧∨⊕⊗⊥‖⟨⟩ℓ→←↑↓↔⇒⇐⇔↦★⋆✓",
+    """pm mp times div cdot cdot bullet circ leq geq neq approx sim simeq equiv propto ll gg infty
+    partial nabla Delta sum prod int surd in notin subset subseteq cap cup emptyset forall exists
+    neg wedge vee oplus otimes perp Vert langle rangle ell rightarrow leftarrow uparrow downarrow
+    leftrightarrow Rightarrow Leftarrow Leftrightarrow mapsto star star surd""",
+)
+TEXT = _commands(
+    "\\~^`–—―‘’“”¡¿…ßæÆœŒøØłŁıȷ§¶†‡©®™£€¥¢‰№ªº¦¤",
+    """textbackslash textasciitilde textasciicircum textasciigrave textendash textemdash textemdash
+    textquoteleft textquoteright textquotedblleft textquotedblright textexclamdown textquestiondown
+    dots ss ae AE oe OE o O l L i j S P dag ddag copyright textregistered texttrademark pounds
+    texteuro textyen textcent textperthousand textnumero textordfeminine textordmasculine
+    textbrokenbar textcurrency""",
+)
+# LaTeX's default font encoding lacks these, and the ogonek.
+TEXT_IN_T1 = _commands(
+    '"«»‹›„‚ðÐþÞđĐŋŊ',
+    """textquotedbl guillemotleft guillemotright guilsinglleft guilsinglright quotedblbase
+    quotesinglbase dh DH th TH dj DJ ng NG""",
+)
+IN_T1 = r"{{\fontencoding{{T1}}\selectfont{}}}"
+ACCENTS = _commands(
+    "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0326\u0327\u0328\u0331",
+    "` ' ^ ~ = u . \" r H v d textcommabelow c k b",
+)
+MATH_ACCENTS = _commands(
+    "\u0300\u0301\u0302\u0303\u0304\u0307\u0308", "grave acute hat tilde bar dot ddot"
+)
 LATEX = {sign: f"${command}$" for sign, command in MATHEMATICS.items()}
+LATEX |= {sign: f"{command}{{}}" for sign, command in TEXT.items()}
+LATEX |= {sign: IN_T1.format(command) for sign, command in TEXT_IN_T1.items()}
 LATEX |= {sign: "\\" + sign for sign in "&%$#_{}"}
-LATEX |= {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "[": "{[}", "*": "{*}"}
+LATEX |= {"[": "{[}", "*": "{*}", "‐": "-", "‒": r"\textendash{}", "´": r"\'{}"}
+SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
+LETTER = re.compile(".[\u0300-\u036f]*")  # with its accents
 MARKUP = re.compile(r"[\\`*<|$\[~]|&(?=#?\w+;)|\b_|_\b|^[#>]|^[-+=](?=[-= ])")
 FORMULA = re.compile(r"\s*[=+@-]")  # how a cell begins that a spreadsheet would compute
 FIGURES = re.compile(r"[-+]?\d[\d.]*(e[-+]?\d+)?( to [-+−]?[\d.]+| ± [\d.]+)?")
@@ -26,9 +75,30 @@ def markdown(text: object) -> str:
 
 
 def _latex(text: object) -> str:
-    """pdfLaTeX stops at a character that it does not know, so one beyond Latin-1 is spelt out."""
-    line = one_line(text)
-    return "".join(LATEX.get(s, s if ord(s) < 256 else f"(U+{ord(s):04X})") for s in line)
+    """ASCII that pdfLaTeX sets as the text. What its fonts lack, such as Chinese, is spelt out."""
+    letters = LETTER.findall(unicodedata.normalize("NFC", one_line(text)))
+    return re.sub("-(?=-)", "-{}", "".join(map(_latex_letter, letters)))  # -- would be a dash
+
+
+def _latex_letter(letter: str) -> str:
+    if letter in LATEX or (letter.isascii() and letter.isprintable()):
+        return LATEX.get(letter, letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
+    if accents and base in MATHEMATICS and set(accents) <= MATH_ACCENTS.keys():
+        return f"${_accented(MATHEMATICS[base], accents, MATH_ACCENTS)}$"
+    if accents and set(accents) <= ACCENTS.keys():
+        accented = _accented(_latex_letter(base), accents, ACCENTS)
+        return IN_T1.format(accented) if "\u0328" in accents else accented
+    if (plain := unicodedata.normalize("NFKC", letter)) != letter:  # as for ², ﬁ, µ and ½
+        script = SCRIPTS.get(unicodedata.decomposition(letter[0]).partition(" ")[0], "")
+        return f"{script}{{{_latex(plain)}}}"
+    return "".join(f"(U+{ord(s):04X})" for s in letter if unicodedata.category(s) != "Cf")
+
+
+def _accented(letter: str, accents: list[str], commands: dict[str, str]) -> str:
+    for accent in accents:
+        letter = f"{commands[accent]}{{{letter}}}"
+    return letter
 
 
 def _csv_cell(cell: object) -> object:
