@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 import torch
 
-from vpnb import InputError, grid_dataset
+from vpnb import InputError, factor_dataset, factorvae_score, grid_dataset, load_dataset, mig
+from vpnb.data.dataset import Dataset
+from vpnb.data.grid import fingerprint
 
 FACTORS = np.array(list(np.ndindex(2, 3)))
 IMAGES = np.random.default_rng(0).integers(256, size=(6, 3, 8, 10), dtype=np.uint8)
@@ -62,3 +64,43 @@ def test_shuffled_rows_of_an_open_file_find_their_place_on_the_grid():
 def test_mistakes_are_named(images, factors, cause):
     with pytest.raises(InputError, match=cause):
         grid_dataset(images, factors)
+
+
+@pytest.mark.parametrize("make", [factor_dataset, grid_dataset])
+def test_both_names_know_a_continuous_factor(make):
+    factors = np.array([(x, y) for x in np.linspace(0, 1, 200) for y in (0, 0.5, 1)])
+    data = make(factors[:, :, None, None], factors, names=["x", "y"])
+    assert data.continuous == {"x"}
+    for metric in (mig, factorvae_score):
+        assert metric(lambda images: images.flatten(1), data).value > 0.98
+    alone = make(factors[::3, :1, None, None], factors[::3, :1])
+    assert mig(lambda images: images.flatten(1), alone).value > 0.98
+
+
+@pytest.mark.parametrize("make", [factor_dataset, grid_dataset])
+def test_a_loaded_data_set_takes_new_factors(make, photos):
+    pictures = load_dataset(photos(6), size=8)
+    data = make(pictures, FACTORS[::-1])
+    assert (data.name, data.factor_sizes, data.origin) == ("photos", (2, 3), None)
+    assert torch.equal(data.images(range(6)), pictures.images(range(6)).flip(0))
+
+
+@pytest.mark.parametrize("first", [20240101, 2**60])
+def test_large_numbers_stay_apart(first):
+    data = factor_dataset(IMAGES, {"id": [first + i % 3 for i in range(6)]})
+    assert np.unique(data.labels["id"], return_inverse=True)[1].tolist() == [0, 1, 2] * 2
+
+
+def test_the_fingerprint_is_the_one_that_runs_have_recorded():
+    assert fingerprint(grid_dataset(IMAGES, FACTORS[::-1])) == "ed55494fb2685031"
+
+
+def test_the_fingerprint_reads_every_image_of_a_large_data_set():
+    seen = []
+
+    def read(rows):
+        seen.extend(rows)
+        return np.zeros((len(rows), 1, 1, 1))
+
+    fingerprint(Dataset("large", "user", (3, 256, 256), 5000, read))
+    assert seen == [*range(5000)]

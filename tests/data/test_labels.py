@@ -129,3 +129,19 @@ def test_many_numbers_are_a_measurement_and_many_words_are_classes(photos):
     rows = "".join(f"{i:03}.png,{i / 7},kind{i},{i % 3}\n" for i in range(60))
     (photos(60) / "labels.csv").write_text("file,size,kind,group\n" + rows)
     assert load_dataset("./photos").continuous == {"size"}
+
+
+@pytest.mark.parametrize("first", [20240101, 2**60])
+def test_large_numbers_stay_apart(first):
+    rows = "".join(f"{name},{first + i}\n" for i, name in enumerate(NAMES))
+    assert np.diff(read("file,id\n" + rows)["id"]).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "metadata.csv"])
+def test_an_untidy_column_does_not_cost_the_others(photos, capfd, name):
+    text = "file,date,n\n000.png,2008,4\n001.png,May 2011,5\n002.png,2009,6"
+    (photos(3) / name).write_text(text)
+    np.testing.assert_equal(load_dataset("./photos").labels, {"n": [4, 5, 6]})
+    said = capfd.readouterr().err
+    assert "The label date is left out" in said
+    assert "line 3: 'May 2011'" in said

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from vpnb import progress
 from vpnb.data.dataset import Dataset
-from vpnb.data.labels import is_measurement
+from vpnb.data.labels import EXACT, is_measurement
 from vpnb.errors import InputError, check_names
 
 SAMPLE = 256  # images that tell whether the values run to 1 or to 255
-FINGERPRINTED = 2**28  # values at most; a larger array is known by rows spread evenly over it
+BLOCK = 2**22  # values that are hashed at once
 
 Factors = dict[str, NDArray[Any]]
 
@@ -27,13 +29,14 @@ def factor_dataset(
     *,
     names: Sequence[str] | None = None,
     continuous: Collection[str] | None = None,
-    name: str = "labelled images",
+    name: str | None = None,
 ) -> Dataset:
     """Any labelled images, to score on or to train on.
 
     Args:
         images: An array (N, C, H, W), (N, H, W, C) or (N, H, W), from 0 to 1 or from 0 to 255. It
-            is read as needed, so it may be memory-mapped or in an open HDF5 file.
+            is read as needed, so it may be memory-mapped or in an open HDF5 file. Or a data set,
+            whose own labels are replaced.
         factors: An array (N, F), or a dict or data frame of named columns (N,), of numbers or
             words; NaN or None is unknown. Combinations may repeat or be missing. If the rows count
             through a grid, the first factor slowest, a dict or list of its sizes will do.
@@ -42,45 +45,48 @@ def factor_dataset(
         name: What captions call the data.
     """
     images = _checked(images)
-    columns = _columns(_spread(factors, len(images)), names, len(images))
+    columns = _columns(factors, names, len(images))
     check_names("factor", continuous or (), columns)
-    values = {key: _numbers(column) for key, column in columns.items()}
-    values = {key: own for key, own in values.items() if len(np.unique(own[own == own])) > 1}
-    if not values:
-        raise InputError("factors must have a column that takes at least two values.")
+    values = {key: _numbers(columns[key]) for key in _varying(columns)}
     if continuous is None:
         continuous = [k for k in values if _is_numeric(columns[k]) and is_measurement(values[k])]
-    if not continuous and _is_grid(values):
-        return replace(grid_dataset(images, values), name=name)
-    data = _dataset(images, np.arange(len(images)))
-    return replace(data, name=name, labels=values, continuous=frozenset(continuous))
+    measured = frozenset(continuous).intersection(values)
+    if measured or _grid_fault(values):
+        data = replace(_dataset(images, np.arange(len(images))), labels=values, continuous=measured)
+    else:
+        sizes = tuple(len(np.unique(column)) for column in values.values())
+        data = _dataset(images, np.lexsort([*values.values()][::-1]))
+        data = replace(data, factor_names=tuple(values), factor_sizes=sizes)
+    return replace(data, name=name or data.name)
 
 
-def grid_dataset(images: Any, factors: Any, *, names: Sequence[str] | None = None) -> Dataset:
-    """As `factor_dataset`, but each combination of factors must occur exactly once.
+def grid_dataset(
+    images: Any, factors: Any, *, names: Sequence[str] | None = None, **options: Any
+) -> Dataset:
+    """What `factor_dataset` returns, after a check that each combination occurs exactly once.
 
     Rows may come in any order. A factor that never changes is left out.
     """
     images = _checked(images)
-    columns = _columns(factors, names, len(images))
-    for name, column in columns.items():
-        if (gaps := _unknown(column)).any():
-            raise InputError(f"{name} has no value in row {gaps.argmax()}.")
-    sizes, order = _grid(columns)
-    return replace(_dataset(images, order), factor_names=(*sizes,), factor_sizes=(*sizes.values(),))
+    if fault := _grid_fault(_varying(_columns(factors, names, len(images)))):
+        raise InputError(f"{fault} vpnb.factor_dataset takes any rows.")
+    return factor_dataset(images, factors, names=names, **options)
 
 
 def fingerprint(data: Dataset) -> str:
-    """Of the pixels of a data set that has no file, so that a run can know it again."""
-    count = min(len(data), FINGERPRINTED // math.prod(data.shape))
-    rows = np.linspace(0, len(data) - 1, count, dtype=np.int64)
+    """A hash of every pixel of a data set that has no file, so that a run can know it again."""
     digest = hashlib.sha256(repr((len(data), data.shape)).encode())
-    for block in np.array_split(rows, math.ceil(count / SAMPLE)):
-        digest.update(data.read(block).round().astype(np.uint8).tobytes())
+    rows = max(1, BLOCK // math.prod(data.shape))
+    with progress.bar("Fingerprinting", len(data), "image", delay=3) as bar:
+        for block in np.split(np.arange(len(data)), range(rows, len(data), rows)):
+            digest.update(data.read(block).round().astype(np.uint8).tobytes())
+            bar.update(len(block))
     return digest.hexdigest()[:16]
 
 
 def _checked(images: Any) -> Any:
+    if isinstance(images, Dataset):
+        return images
     images = _array(images) if isinstance(images, Tensor | list | tuple) else images
     found = getattr(images, "shape", type(images).__name__)
     if isinstance(found, str) or len(found) not in (3, 4) or not math.prod(found):
@@ -91,6 +97,12 @@ def _checked(images: Any) -> Any:
 
 
 def _dataset(images: Any, order: NDArray[np.intp]) -> Dataset:
+    """The images in this order, without labels."""
+    if isinstance(images, Dataset):
+        about = images.name, images.source, images.shape, len(order)
+        data = Dataset(*about, lambda rows: images.read(order[rows]))
+        return replace(data, layout=images.layout, side=images.side)
+
     def fetch(rows: NDArray[np.int64]) -> NDArray[np.float32]:
         distinct, places = np.unique(rows, return_inverse=True)  # HDF5 wants them so
         return _channels_first(np.asarray(images[distinct], np.float32)[places])
@@ -136,8 +148,14 @@ def _unknown(column: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _is_numeric(column: NDArray[Any]) -> bool:
+    """Whether it holds numbers. Serial numbers, which a float would round, count as words."""
     known = column[~_unknown(column)]
-    return column.dtype.kind in "buif" or all(isinstance(value, Real) for value in known)
+    if column.dtype.kind in "ui":
+        return bool(abs(known).max() <= EXACT)
+    return column.dtype.kind in "bf" or all(
+        isinstance(value, Real) and not (isinstance(value, Integral) and abs(int(value)) > EXACT)
+        for value in known
+    )
 
 
 def _numbers(column: NDArray[Any]) -> NDArray[np.float64]:
@@ -150,10 +168,14 @@ def _numbers(column: NDArray[Any]) -> NDArray[np.float64]:
     return values
 
 
-def _is_grid(columns: Factors) -> bool:
-    table = np.stack([*columns.values()], axis=1)
-    points = math.prod(len(np.unique(column)) for column in table.T)
-    return not np.isnan(table).any() and points == len(table) == len(np.unique(table, axis=0))
+def _varying(columns: Factors) -> Factors:
+    """The columns that take at least two values."""
+    from pandas import Series
+
+    varying = {name: column for name, column in columns.items() if Series(column).nunique() > 1}
+    if not varying:
+        raise InputError("factors must have a column that takes at least two values.")
+    return varying
 
 
 def _array(value: Any) -> NDArray[Any]:
@@ -173,6 +195,7 @@ def _channels_first(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _columns(factors: Any, names: Sequence[str] | None, count: int) -> Factors:
+    factors = _spread(factors, count)
     if isinstance(factors, Mapping) or hasattr(factors, "columns"):
         names, columns = names or list(factors), [_array(factors[key]) for key in factors]
     elif (table := _array(factors)).ndim == 2:
@@ -188,25 +211,28 @@ def _columns(factors: Any, names: Sequence[str] | None, count: int) -> Factors:
     return dict(zip(names, columns, strict=True))
 
 
-def _grid(columns: Factors) -> tuple[dict[str, int], NDArray[np.intp]]:
-    """The number of values of each factor that changes, and the user's row at each grid point."""
-    levels = {name: np.unique(column, return_inverse=True) for name, column in columns.items()}
-    levels = {name: level for name, level in levels.items() if len(level[0]) > 1}
-    if not levels:
-        raise InputError("factors must have a column that takes at least two values.")
-    sizes = {name: len(values) for name, (values, _) in levels.items()}
-    points = np.stack([classes for _, classes in levels.values()], axis=1)
-    present, order, counts = np.unique(points, axis=0, return_index=True, return_counts=True)
-    needed = math.prod(sizes.values())
+def _grid_fault(columns: Factors) -> str | None:
+    """Why the rows are not each combination of the factors exactly once; None if they are."""
+    for name, column in columns.items():
+        if (gaps := _unknown(column)).any():
+            return f"{name} has no value in row {gaps.argmax()}."
+    levels = {
+        name: np.unique(_numbers(column), return_index=True, return_inverse=True)
+        for name, column in columns.items()
+    }
+    sizes = [len(values) for values, _, _ in levels.values()]
+    points = np.stack([classes for _, _, classes in levels.values()], axis=1)
+    present, counts = np.unique(points, axis=0, return_counts=True)
+    needed = math.prod(sizes)
     if len(points) == len(present) == needed:
-        return sizes, order
+        return None
     point, fault = present[counts.argmax()], f"occurs {counts.max()} times"
     if len(present) < needed:
         seen = set(map(tuple, present.tolist()))
-        point, fault = next(p for p in np.ndindex(*sizes.values()) if p not in seen), "is missing"
-    example = ", ".join(f"{n} = {levels[n][0][i]}" for n, i in zip(levels, point, strict=True))
-    raise InputError(
-        f"The factors take {' × '.join(map(str, sizes.values()))} values, and each of the "
-        f"{needed:,} combinations must have one image; there are {len(points):,} images, and "
-        f"{example} {fault}. vpnb.factor_dataset takes any rows."
+        point, fault = next(p for p in product(*map(range, sizes)) if p not in seen), "is missing"
+    values = (f"{n} = {columns[n][levels[n][1][i]]}" for n, i in zip(levels, point, strict=True))
+    return (
+        f"The factors take {' × '.join(map(str, sizes))} values, and each of the {needed:,} "
+        f"combinations must have one image; there are {len(points):,} images, and "
+        f"{', '.join(values)} {fault}."
     )

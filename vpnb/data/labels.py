@@ -22,6 +22,7 @@ LIKE_A_NUMBER = re.compile(r"[-+(]?[\d.,' ]*\d\)?( \w+)?|.*\de[-+]?\d+")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 MOST_CLASSES = 50  # numbers that take more values than this are measurements
+EXACT = 2**53  # a float rounds whole numbers beyond this
 
 
 class Labels(NamedTuple):
@@ -49,11 +50,14 @@ def class_folders(names: Sequence[str]) -> Labels:
     numbers = {folder: i for i, folder in enumerate(sorted(set(filter(None, own))))}
     if len(numbers) < 2:
         return Labels({})
-    return Labels({"class": np.array([numbers[f] if f else np.nan for f in own], np.float32)})
+    return Labels({"class": np.array([numbers[f] if f else np.nan for f in own], float)})
 
 
 def read_labels(path: Path, names: Sequence[str]) -> Labels:
-    """Each column of the file. Words become class numbers, in alphabetical order."""
+    """Each column of the file. Words become class numbers, in alphabetical order.
+
+    A column that cannot be read is left out, so that it does not cost the others.
+    """
     find = Finder(names)
     header, lines, key, separator = read_table(path, find)
     given: dict[int, Line] = {}
@@ -85,19 +89,27 @@ def read_labels(path: Path, names: Sequence[str]) -> Labels:
         extra = f" {len(unknown):,} of its rows name no picture ({unknown[0]})." if unknown else ""
         progress.say(f"{path.name} labels {len(given):,} of {len(names):,} pictures.{extra}")
     columns: Columns = {}
-    continuous, empty = set(), []
+    continuous, empty, faults = set(), [], {}
     for column, title in enumerate(map(one_line, header)):
         if title and column != key:
             title = f"{title} ({column + 1})" if title in columns else title
             cells_by_line = {n: cells[column] for n, cells in given.values()}
-            values = np.full(len(names), np.nan, np.float32)
-            values[[*given]], are_numbers = _values(path, cells_by_line, separator)
+            values = np.full(len(names), np.nan)
+            try:
+                values[[*given]], are_numbers = _values(path, cells_by_line, separator)
+            except InputError as fault:
+                faults[title] = fault
+                continue
             if np.isnan(values).all():
                 empty.append(title)
             else:
                 columns[title] = values
             if are_numbers and is_measurement(values):
                 continuous.add(title)
+    if faults and not columns:
+        raise next(iter(faults.values()))
+    for title, reason in faults.items():
+        progress.say(f"The label {title} is left out. {reason}")
     if not columns:
         raise InputError(f"{path} names pictures, but has no value for any. Fill it, or delete it.")
     if empty:
@@ -110,7 +122,9 @@ def _values(path: Path, cells: dict[int, str], separator: str) -> tuple[list[flo
     words = {n: unicodedata.normalize("NFKC", cell).casefold() for n, cell in cells.items()}
     words = {n: word for n, word in words.items() if not MISSING.fullmatch(word)}
     bare = {n: word.replace("−", "-").strip("%$€£ ") for n, word in words.items()}
-    if 2 * sum(bool(LIKE_A_NUMBER.fullmatch(word)) for word in bare.values()) <= len(bare):
+    like_numbers = sum(bool(LIKE_A_NUMBER.fullmatch(word)) for word in bare.values())
+    are_serial = any(word.isdecimal() and float(word) >= EXACT for word in bare.values())
+    if are_serial or 2 * like_numbers <= len(bare):
         classes = {word: i for i, word in enumerate(sorted(set(words.values())))}
         return [classes[words[n]] if n in words else np.nan for n in cells], False
     odd = [n for n, word in bare.items() if not NUMBER.fullmatch(word)]
