@@ -4,9 +4,11 @@ import gzip
 import os
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.io import savemat
 
 from vpnb import Config, InputError, load_dataset, train
 
@@ -44,21 +46,43 @@ def test_other_pages_and_frames_are_mentioned(folder, said_each_time, kind):
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "hot", "lost"),
-    [
-        (33000, 36800, False, True),
-        (0, 4095, True, True),
-        (0, 4095, False, True),
-        (0, 65535, False, False),
-    ],
+    ("low", "high", "dtype"),
+    [(33000, 36800, "u2"), (0, 4095, "u2"), (0, 65535, "u2"), (0, 0.01, "f4"), (0, 1, "f4")],
 )
-def test_16_bits_that_keep_few_levels_are_mentioned(folder, said_each_time, low, high, hot, lost):
-    levels = (low + (high - low) * RAMP).astype(np.uint16)
-    levels[0, 0] = 65535 if hot else low
-    Image.fromarray(levels).save(folder / "a.tif")
-    np.save("a.npy", levels[None])
+def test_deep_pictures_keep_their_levels_and_share_one_scale(folder, low, high, dtype):
+    shares = np.stack([RAMP, RAMP / 2])
+    levels = (low + (high - low) * shares).astype(dtype)
+    for number, picture in enumerate(levels):
+        Image.fromarray(picture).save(folder / f"{number}.tif")
+    np.save("a.npy", levels)
     for path in (folder, "a.npy"):
-        assert ("fewer than 64 grey levels" in said_each_time(path)) == lost
+        images = load_dataset(path, size=32).images(slice(None))
+        np.testing.assert_allclose(images[:, 0], shares, atol=0.6 / 255)
+
+
+def test_a_dark_picture_among_bright_ones_stays_dark_and_is_mentioned(folder, said_each_time):
+    for name, top in {"a": 65535, "b": 4095}.items():
+        Image.fromarray((top * RAMP).astype(np.uint16)).save(folder / f"{name}.tif")
+    assert "In 1 of 2 pictures, fewer than 64 grey levels" in said_each_time(folder)
+    assert (255 * load_dataset(folder, size=32).images(1)).max().round() == 16
+
+
+@pytest.mark.parametrize("shape", [(8, 8, 3, 5), (8, 8, 1, 5), (8, 8, 5)])
+def test_matlabs_pictures_are_upright(shape):
+    pictures = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    with h5py.File("a.mat", "w", userblock_size=512) as file:
+        file.create_dataset("images", data=pictures.T).attrs["MATLAB_class"] = np.bytes_("uint8")
+    images = 255 * load_dataset("a.mat", size=8).images(slice(None))
+    assert images.round().permute(2, 3, 1, 0).reshape(shape).tolist() == pictures.tolist()
+
+
+def test_what_matlab_saved_in_another_way_gets_its_cause():
+    with h5py.File("a.mat", "w", userblock_size=512) as file:
+        file.create_dataset("images", (8, 8, 20), "u1").attrs["MATLAB_class"] = np.bytes_("uint8")
+    savemat("old.mat", {"images": np.zeros((8, 8, 20))})
+    for path, cause in {"a.mat": r"in MATLAB its size is \(20, 8, 8\)", "old.mat": "-v7.3"}.items():
+        with pytest.raises(InputError, match=cause):
+            load_dataset(path)
 
 
 def test_floating_point_pictures_share_one_scale(folder, said_each_time):

@@ -132,3 +132,24 @@ def test_chairs_by_download_after_one_that_was_cut_off(chairs, server):
     check_chairs()
     check_chairs()
     assert server.downloads == 2
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["folder", "zip"])
+@pytest.mark.parametrize("public", ["celeba", "img_align_celeba", "rendered_chairs/a/renders"])
+def test_a_public_data_set_does_not_hide_the_pictures_beside_it(public, packed):
+    for name in (public, "mine"):
+        Path("all", name).mkdir(parents=True)
+        for i in range(1, 6):
+            Image.new("RGB", (178, 218)).save(f"all/{name}/{i:06}.jpg")
+    data = load_dataset(shutil.make_archive("a", "zip", "all") if packed else "./all", size=8)
+    assert (len(data), data.layout, len(set(data.labels["class"]))) == (10, None, 2)
+
+
+def test_celeba_is_whole_when_it_is_split_and_beside_a_stray_picture(celeba, capfd):
+    home = celeba("celeba/train") / "celeba"
+    (home / "test").mkdir()
+    (home / "train/000001.png").rename(home / "test/000001.png")
+    Image.new("RGB", (8, 8)).save(home / "teaser.png")
+    data = load_dataset(home, size=8)
+    assert (len(data), data.layout, "Male" in data.labels) == (6, "CelebA", True)
+    assert "Not part of CelebA: teaser.png" in capfd.readouterr().err

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vpnb.data.decode import MOST_PIXELS, Reading, eight_bits, white_level
+from vpnb.data.decode import MOST_PIXELS, Reading, Window, eight_bits, white_level
 from vpnb.data.members import check_growth
 from vpnb.files import cache_folder, writing
 from vpnb.words import listing
@@ -23,6 +23,7 @@ CHANNELS = (1, 3, 4)
 BLOCK = 2**22  # values, where a file's chunks do not ask for more
 LARGEST_BLOCK = 2**28
 SHAPES = "(N, H, W), (N, C, H, W) or (N, H, W, C), with 1, 3 or 4 channels and over 4 px a side"
+MATLAB_SHAPES = "(H, W, N) or (H, W, C, N)"
 
 
 @contextmanager
@@ -54,18 +55,22 @@ def opened(path: Path, kind: str, notices: list[str]) -> Iterator[Any]:
             yield array
 
 
-def pictures(array: Any) -> Iterator[tuple[Image.Image, Reading]]:
+def pictures(array: Any, window: Window | None) -> Iterator[tuple[Image.Image, Reading]]:
     """Each image. The whole array, and not each image, decides which value is white."""
     axis = channel_axis(array.shape)
     if axis is None or array.dtype.kind not in "buif":
         raise ValueError(f"it holds {array.dtype} {array.shape}, and must hold numbers {SHAPES}")
     if math.prod(array.shape[1:]) > MOST_PIXELS * (array.shape[axis] if axis else 1):
         raise ValueError(f"its images have more than the limit of {MOST_PIXELS:,} pixels")
+    is_matlab = "MATLAB_class" in getattr(array, "attrs", ())  # which reverses the axes
+    if is_matlab and array.ndim == 3 and array.shape[0] == array.shape[1] != array.shape[2]:
+        raise ValueError(f"in MATLAB its size is {array.shape[::-1]}, and must be {MATLAB_SHAPES}")
     white = white_level(np.array([(block.min(), block.max()) for block in _blocks(array)]))
     for block in _blocks(array):
         for pixels in np.moveaxis(block, axis, -1) if axis else block:
-            reading = Reading()
-            yield Image.fromarray(eight_bits(pixels.squeeze(), white, reading)), reading
+            reading = Reading(window=window)
+            upright = pixels.swapaxes(0, 1) if is_matlab else pixels
+            yield Image.fromarray(eight_bits(upright.squeeze(), white, reading)), reading
 
 
 def channel_axis(shape: tuple[int, ...]) -> int | None:
@@ -110,5 +115,6 @@ def _choose(shapes: dict[str, tuple[int, ...]], notices: list[str]) -> str:
     found = ", ".join(f"{key} {shape or '(a scalar or a pickle)'}" for key, shape in shapes.items())
     raise ValueError(
         f"it has {'several arrays' if fitting else 'no array'} of images among its keys: "
-        f"{found or 'none'}. Save the images under the key 'images', as {SHAPES}"
+        f"{found or 'none'}. Save the images under the key 'images', as {SHAPES}; "
+        f"or in MATLAB as {MATLAB_SHAPES}"
     )

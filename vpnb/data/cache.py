@@ -23,12 +23,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vpnb import progress
-from vpnb.data.decode import Reading
+from vpnb.data.decode import Reading, Window
 from vpnb.devices import cores
 from vpnb.files import PARTIAL, atomic, cache_folder, locked, sha256, write_json, writing
 from vpnb.words import one_line
 
-VERSION = 2  # a change in how pictures are decoded must raise it
+VERSION = 3  # a change in how pictures are decoded must raise it
 GREY = 2  # a picture is grey if no pixel's channels differ by more
 
 
@@ -49,12 +49,14 @@ class Findings:
     side: int | None = None  # of the smallest square
     notices: Counter[str] = field(default_factory=Counter)  # the pictures that each applies to
     extremes: tuple[float, float] | None = None  # over the floating-point pictures
+    used: Window | None = None  # by the pictures of over 8 bits
+    stretched: bool = False
     fingerprint: str = ""
 
     def add(self, reading: Reading, pixels: NDArray[np.uint8] | str | None) -> None:
-        if reading.extremes:
-            both = *reading.extremes, *(self.extremes or ())
-            self.extremes = min(both), max(both)
+        self.extremes = _spanning(self.extremes, reading.extremes)
+        self.used = _spanning(self.used, reading.used)
+        self.stretched |= reading.stretched
         if pixels is None:
             self.passed_over += 1
         elif isinstance(pixels, str):
@@ -64,6 +66,11 @@ class Findings:
             self.colour = self.colour or bool(np.ptp(pixels, axis=0).max() > GREY)
             self.side = min(filter(None, (self.side, reading.side)))
             self.notices.update(reading.notices)
+
+
+def _spanning(*ranges: tuple[float, float] | None) -> tuple[float, float] | None:
+    ends = [end for own in ranges for end in own or ()]
+    return (min(ends), max(ends)) if ends else None
 
 
 @dataclass(frozen=True)

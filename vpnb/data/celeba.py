@@ -15,7 +15,7 @@ from vpnb import progress
 from vpnb.data.dataset import CELEBA
 from vpnb.data.decode import Reading
 from vpnb.data.download import data_folders
-from vpnb.data.labels import Columns, Labels
+from vpnb.data.labels import SPLITS, Columns, Labels
 from vpnb.data.members import named
 from vpnb.data.pictures import Layout
 from vpnb.errors import InputError, UnavailableError
@@ -29,6 +29,7 @@ AROUND = re.compile(r"img|anno|celeba(.dataset)?|archive|img_align_celeba_png\.7
 KAGGLE = ("celeba-dataset.zip", "celeba.zip", "archive.zip")  # the pictures and the tables in one
 NUMBERED = r"\d{6}\.\w+"
 IN_ZIP = re.compile(rf"img_align_celeba|{ATTRIBUTES}|celeba[^/]*/{NUMBERED}$", re.IGNORECASE)
+OFFICIAL = re.compile(r"(^|/)img_(align_)?celeba[^/]*/", re.IGNORECASE)  # the wild frames too
 SQUARE = "the face is square already, and is taken as it is, without the paper's crop"
 
 
@@ -81,6 +82,23 @@ def pictures_in(path: Path, archives: Iterable[str] = ()) -> Path | None:
     return next((p for p in found if p.is_file() or any(p.iterdir())), None) or _loose(path)
 
 
+def others(names: Sequence[str], folder: str | None) -> list[str]:
+    """Those of the pictures' names that are not CelebA's.
+
+    Its own are numbered, and lie in a folder with an official name or in `folder`, which may be
+    split into train and test. In an archive, where `folder` is None, it is found by its name.
+    """
+    homes = {name: _home(name) for name in names if re.search(LAYOUT.pattern, name)}
+    if folder is None:
+        folder = min(homes.values(), key=lambda home: "celeba" not in home.lower(), default="")
+    own = {name for name, home in homes.items() if home == folder or OFFICIAL.search(name)}
+    return [name for name in names if name not in own]
+
+
+def _home(name: str) -> str:
+    return "/".join(part for part in name.split("/")[:-1] if part.lower() not in SPLITS)
+
+
 def _loose(folder: Path) -> Path | None:
     """A folder of numbered pictures, known as CelebA's by its name or by a table beside them."""
     has_table = any(name in TABLES for name in _nearby(folder, 2))
@@ -90,7 +108,7 @@ def _loose(folder: Path) -> Path | None:
     for candidate in [folder, *inside] if known else inside:
         with suppress(OSError), os.scandir(candidate) as entries:
             if any(re.fullmatch(NUMBERED, entry.name) for entry in islice(entries, 100)):
-                return candidate
+                return folder if candidate.name.lower() in SPLITS else candidate
     return None
 
 
@@ -134,7 +152,7 @@ def _read(path: Path, names: Sequence[str]) -> Columns:
     lines = [line for line in text.splitlines() if len(line.split(maxsplit=1)) > 1]
     try:
         titles = [title for title in lines[0].split() if title != "image_id"]
-        table = np.loadtxt(lines[1:], np.float32, usecols=range(1, len(titles) + 1), ndmin=2)
+        table = np.loadtxt(lines[1:], usecols=range(1, len(titles) + 1), ndmin=2)
         places = {
             int(line.split(maxsplit=1)[0].split(".")[0]): i for i, line in enumerate(lines[1:])
         }

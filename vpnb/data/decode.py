@@ -16,11 +16,14 @@ FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM")
 SPARE = 8  # a JPEG is decoded at a fraction of its size only down to so many times what is needed
 FEW_LEVELS = 64  # deep pictures that keep fewer grey levels than this have lost their contrast
 
+Window = tuple[float, float]  # the values that become black and white, as shares of the whole range
+WHOLE = (0.0, 1.0)
+
 # What a notice says of the pictures that each applies to.
 MORE_PAGES = "only the first page or frame is read. Save the others as files of their own"
 LOST_LEVELS = (
-    f"fewer than {FEW_LEVELS} grey levels are left in 8 bits, because the values use a small part "
-    "of their range. Stretch them to the whole range first"
+    f"fewer than {FEW_LEVELS} grey levels are left in 8 bits, because most values use a small "
+    "part of their range. Clip any outliers and stretch the rest first"
 )
 ON_WHITE = "what is transparent is laid on white"
 CROPPED = "only the square in the middle is used"
@@ -32,8 +35,11 @@ class Reading:
     """How one picture is to be read, and what was noticed on the way."""
 
     white: int | None = None  # of floating-point pictures; by default the picture's values decide
+    window: Window | None = None  # of pictures of over 8 bits; likewise
     notices: set[str] = field(default_factory=set)
     extremes: tuple[float, float] | None = None  # of a floating-point picture
+    used: Window | None = None  # by a picture of over 8 bits
+    stretched: bool = False  # whether its own values decided its window
     side: int | None = None  # of the square that was used, before it was scaled
 
 
@@ -116,12 +122,32 @@ def white_level(values: NDArray[np.generic]) -> int:
 
 
 def eight_bits(values: NDArray[np.generic], white: int, reading: Reading) -> NDArray[np.uint8]:
-    levels = (values.astype(np.float32) * (255 / white)).round().clip(0, 255).astype(np.uint8)
+    """Values from 0 to `white` as bytes, stretched if they would lose their contrast otherwise."""
+    levels = _windowed(values, white, reading.window or WHOLE)
     if values.dtype.itemsize > 1:
-        kept = len(np.unique(_sample(levels)))
-        if kept < FEW_LEVELS and len(np.unique(_sample(values))) > 2 * kept:
+        reading.used = float(values.min()) / white, float(values.max()) / white
+        if reading.window is None and _loses_levels(values, levels):
+            reading.stretched = True
+            levels = _windowed(values, white, window_for(reading.used))
+        if _loses_levels(values, levels):
             reading.notices.add(LOST_LEVELS)
     return levels
+
+
+def window_for(used: Window) -> Window:
+    """The part of the range that is used, if it has too few levels in 8 bits; or else the whole."""
+    return used if 255 * (used[1] - used[0]) < FEW_LEVELS else WHOLE
+
+
+def _windowed(values: NDArray[np.generic], white: int, window: Window) -> NDArray[np.uint8]:
+    black, span = white * window[0], white * (window[1] - window[0])
+    levels = (values.astype(np.float32) - black) * (255 / span)
+    return levels.round().clip(0, 255).astype(np.uint8)
+
+
+def _loses_levels(values: NDArray[np.generic], levels: NDArray[np.uint8]) -> bool:
+    kept = len(np.unique(_sample(levels)))
+    return kept < FEW_LEVELS and len(np.unique(_sample(values))) >= 2 * kept
 
 
 def _sample(values: NDArray[np.generic]) -> NDArray[np.generic]:

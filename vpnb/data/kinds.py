@@ -29,6 +29,7 @@ MISTAKES = {
         "is an HTML page, not data: a download answered with a login or quota page. Fetch it again"
     ),
     rb"\x80[\x02-\x05]": "is a pickle, which is never loaded. Save the images as an .npy file",
+    rb"MATLAB 5": "is in MATLAB's older format. Save it with save(..., '-v7.3')",
     rb"7z\xbc|Rar!": "is a 7z or RAR archive. Unpack it, and give the folder",
     TIFF + rb"|GIF8": "is one file, and pages or frames are not read. Give a folder of pictures",
     rb"\xff\xd8|\x89PNG|RIFF.{4}WEBP|BM": "is one picture. Give a folder of them",

@@ -1,5 +1,7 @@
 """The data sets that have no grid of factors: CelebA, 3D Chairs and the user's own."""
 
+import re
+import zipfile
 from pathlib import Path
 
 from PIL import Image
@@ -11,12 +13,15 @@ from vpnb.data.catalog import DOWNLOADS, title
 from vpnb.data.dataset import CELEBA, Dataset
 from vpnb.data.decode import Reading
 from vpnb.data.download import official_file
+from vpnb.data.kinds import explained
 from vpnb.data.labels import Columns, Labels, class_folders, read_labels
-from vpnb.data.members import named
-from vpnb.data.pictures import Layout, decoded
+from vpnb.data.members import in_folder, in_zip, named
+from vpnb.data.pictures import PICTURE, Layout, decoded
 from vpnb.errors import InputError
+from vpnb.words import listing
 
 LENGTHS = {"celeba": 202_599, "3dchairs": 86_366}
+STRAYS = 3  # other pictures, such as a teaser, that may lie beside a public data set
 
 
 def _chair(picture: Image.Image, _: Reading) -> Image.Image:
@@ -70,14 +75,42 @@ def load_photos(dataset: str, size: int | None, table: Path | None, recognize: b
 
 
 def _locate(dataset: str) -> tuple[Path, Layout]:
+    """Where the pictures are, and how they are read.
+
+    A path that holds a public data set among other pictures is read whole, as the user's own.
+    """
     path = Path(dataset)
     if dataset == "3dchairs":
         return official_file(DOWNLOADS[dataset]), CHAIRS
-    if faces := celeba.find() if dataset == "celeba" else celeba.pictures_in(path):
-        return faces, celeba.LAYOUT
-    if path.name in DOWNLOADS["3dchairs"].files or (path / "rendered_chairs").is_dir():
+    if dataset == "celeba":
+        return celeba.find(), celeba.LAYOUT
+    if path.name in DOWNLOADS["3dchairs"].files:
         return path, CHAIRS
-    return path, Layout()
+    if path.name.lower() in celeba.IMAGES:
+        return path, celeba.LAYOUT
+    if faces := celeba.pictures_in(path):
+        folder = "/".join(faces.relative_to(path).parts) if path.is_dir() else None
+        found, others = (faces, celeba.LAYOUT), celeba.others(_picture_names(path), folder)
+    elif (path / "rendered_chairs").is_dir():
+        found = path, CHAIRS
+        others = [name for name in _picture_names(path) if not re.search(CHAIRS.pattern, name)]
+    else:
+        return path, Layout()
+    if len(others) > STRAYS:
+        progress.say(f"{path} has other pictures beside {found[1].name}, so it is read whole.")
+        return path, Layout()
+    if others:
+        progress.say(f"Not part of {found[1].name}: {listing(others)}.")
+    return found
+
+
+def _picture_names(path: Path) -> list[str]:
+    """Of a folder or a zip."""
+    with explained(path):
+        if path.is_dir():
+            return [member.name for member in in_folder(path) if PICTURE.search(member.name)]
+        with zipfile.ZipFile(path) as archive:
+            return [member.name for member in in_zip(path, archive) if PICTURE.search(member.name)]
 
 
 def _table_labels(table: Path | None, folder: Path, cache: Cache) -> Labels:

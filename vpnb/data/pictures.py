@@ -19,7 +19,16 @@ from PIL import Image, UnidentifiedImageError
 from vpnb import progress
 from vpnb.data import arrays, members
 from vpnb.data.cache import Cache, Item, cached, seal, store
-from vpnb.data.decode import Reading, on_white, read_picture, square, white_level
+from vpnb.data.decode import (
+    WHOLE,
+    Reading,
+    Window,
+    on_white,
+    read_picture,
+    square,
+    white_level,
+    window_for,
+)
 from vpnb.data.kinds import TIFF, explained, kind_of
 from vpnb.data.members import NOTES, Member
 from vpnb.errors import InputError
@@ -71,6 +80,7 @@ class Source(NamedTuple):
     layout: Layout
     files: int  # 0 if their number is not known
     white: int | None = None  # of floating-point pictures
+    window: Window | None = None  # of pictures of over 8 bits
 
 
 def _fill(source: Source, folder: Path) -> None:
@@ -81,10 +91,16 @@ def _fill(source: Source, folder: Path) -> None:
     if found.extremes and source.white is None:
         # Only all the floating-point pictures together tell which value is white.
         return _fill(source._replace(white=white_level(np.array(found.extremes))), folder)
+    if found.stretched and found.used:
+        # One window for all, so that a darker picture stays darker.
+        return _fill(source._replace(window=window_for(found.used)), folder)
     if not found.length:
         raise InputError(_nothing(source.path, folder, found.skipped, source.layout))
     if source.white:
         notices.append(f"Floating-point pictures are read with {source.white} as white.")
+    if source.window and source.window != WHOLE:
+        low, high = source.window
+        notices.append(f"The values use {low:.1%} to {high:.1%} of their range, and are stretched.")
     if found.passed_over:
         notices.append(f"Passed over: {counted(found.passed_over, 'file')} other than {READ}.")
     for notice, count in sorted(found.notices.items()):
@@ -97,15 +113,15 @@ def _items(
     source: Source, folder: Path, notices: list[str]
 ) -> Iterator[tuple[Iterable[Item], int]]:
     """The work of decoding, and how many items there are, or 0 if that is not known."""
-    path, kind, size, layout, count, white = source
+    path, kind, size, layout, count, white, window = source
 
     def files(found: Iterable[Member]) -> Iterator[Item]:
         for member in _wanted(found, layout):
-            reading = Reading(white)
+            reading = Reading(white, window)
             yield Item(member.name, reading, partial(_pixels, member, size, layout, reading))
 
     def rows(array: Any) -> Iterator[Item]:
-        for row, (picture, reading) in enumerate(arrays.pictures(array)):
+        for row, (picture, reading) in enumerate(arrays.pictures(array, window)):
             scaled = partial(square, on_white(picture, reading), size, reading)
             yield Item(f"{row:012}", reading, scaled)
 
