@@ -9,7 +9,7 @@ import pytest
 from vpnb.formats import LATEX, Table
 
 GREEK = "".join(chr(code) for code in (*range(0x391, 0x3CA), 0x386) if chr(code).isalpha())
-LATIN = "".join(map(chr, range(0xC0, 0x180))).translate(dict.fromkeys(map(ord, "ĦħĸŉŦŧ")))
+LATIN = "".join(map(chr, range(0xC0, 0x180))).translate(dict.fromkeys(map(ord, "ĦħĸŦŧ")))
 
 
 def cell(text):
@@ -23,6 +23,8 @@ def cell(text):
         ("“Erdős”", r"\textquotedblleft{}Erd\H{o}s\textquotedblright{}"),
         ("é e\u0301", r"\'{e} \'{e}"),
         ("σ² ≠ β\u0302₁", r"$\sigma$\textsuperscript{2} $\neq$ $\hat{\beta}$\textsubscript{1}"),
+        ("ĩ ễ", r"\~{\i{}} $\tilde{\mbox{\^{e}}}$"),
+        ("ệ", r"\d{\^{e}}"),
         ("--seed", "-{}-seed"),
         ("猫", "(U+732B)"),
     ],
@@ -38,7 +40,7 @@ def test_no_greek_or_european_letter_is_spelt_out():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_every_sign_compiles():
-    signs = " ".join(map(cell, [*GREEK, *LATIN, *LATEX, *map(chr, range(32, 192)), *"șệ猫"]))
+    signs = " ".join(map(cell, [*GREEK, *LATIN, *LATEX, *map(chr, range(32, 192)), *"șệễ猫"]))
     Path("a.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{signs}\end{{document}}")
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "a.tex"], capture_output=True)
     assert done.returncode == 0, done.stdout

@@ -36,12 +36,12 @@ MATHEMATICS |= _commands(
     leftrightarrow Rightarrow Leftarrow Leftrightarrow mapsto star star surd""",
 )
 TEXT = _commands(
-    "\\~^`–—―‘’“”¡¿…ßæÆœŒøØłŁıȷ§¶†‡©®™£€¥¢‰№ªº¦¤",
+    "\\~^`–—―‘’“”¡¿…ßæÆœŒøØłŁıȷ§¶†‡©®™£€¥¢‰№ªº¦¤¼½¾ʼ",
     """textbackslash textasciitilde textasciicircum textasciigrave textendash textemdash textemdash
     textquoteleft textquoteright textquotedblleft textquotedblright textexclamdown textquestiondown
     dots ss ae AE oe OE o O l L i j S P dag ddag copyright textregistered texttrademark pounds
     texteuro textyen textcent textperthousand textnumero textordfeminine textordmasculine
-    textbrokenbar textcurrency""",
+    textbrokenbar textcurrency textonequarter textonehalf textthreequarters textquoteright""",
 )
 # LaTeX's default font encoding lacks these, and the ogonek.
 TEXT_IN_T1 = _commands(
@@ -62,6 +62,7 @@ LATEX |= {sign: f"{command}{{}}" for sign, command in TEXT.items()}
 LATEX |= {sign: IN_T1.format(command) for sign, command in TEXT_IN_T1.items()}
 LATEX |= {sign: "\\" + sign for sign in "&%$#_{}"}
 LATEX |= {"[": "{[}", "*": "{*}", "‐": "-", "‒": r"\textendash{}", "´": r"\'{}"}
+ABOVE, DOTLESS = 230, {"i": "ı", "j": "ȷ"}  # Unicode's class of the accents that replace a dot
 SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
 LETTER = re.compile(".[\u0300-\u036f]*")  # with its accents
 MARKUP = re.compile(r"[\\`*<|$\[~]|&(?=#?\w+;)|\b_|_\b|^[#>]|^[-+=](?=[-= ])")
@@ -86,10 +87,16 @@ def _latex_letter(letter: str) -> str:
     base, *accents = list(unicodedata.normalize("NFD", letter))
     if accents and base in MATHEMATICS and set(accents) <= MATH_ACCENTS.keys():
         return f"${_accented(MATHEMATICS[base], accents, MATH_ACCENTS)}$"
+    above = [accent for accent in accents if unicodedata.combining(accent) == ABOVE]
+    if len(above) > 1 and accents[-1] in MATH_ACCENTS:  # accents of text do not stack
+        lower = _latex_letter("".join([base, *accents[:-1]]))
+        return rf"${MATH_ACCENTS[accents[-1]]}{{\mbox{{{lower}}}}}$"
     if accents and set(accents) <= ACCENTS.keys():
-        accented = _accented(_latex_letter(base), accents, ACCENTS)
+        base = DOTLESS.get(base, base) if above else base
+        below = [accent for accent in accents if accent not in above]
+        accented = _accented(_latex_letter(base), above + below, ACCENTS)
         return IN_T1.format(accented) if "\u0328" in accents else accented
-    if (plain := unicodedata.normalize("NFKC", letter)) != letter:  # as for ², ﬁ, µ and ½
+    if (plain := unicodedata.normalize("NFKC", letter)) != letter:  # as for ², ﬁ and µ
         script = SCRIPTS.get(unicodedata.decomposition(letter[0]).partition(" ")[0], "")
         return f"{script}{{{_latex(plain)}}}"
     return "".join(f"(U+{ord(s):04X})" for s in letter if unicodedata.category(s) != "Cf")

@@ -28,7 +28,7 @@ def read(content, names=NAMES):
         "My labels,,\nExported on Monday\n\n" + PLAIN.replace("\n", "\n,,\n\n") + "3 rows",
         PLAIN.replace(",", " , ").replace("hat", '"Hat"', 1).replace(",  ,", ", NA,"),
         PLAIN.replace("kind\n", "kind\n,cm,\n").replace(",,", ",#DIV/0!,").replace("1.5", "1.5%"),
-        PLAIN.replace("file", "sha256"),
+        PLAIN.replace("file", "sha256").replace("hat", "hat.", 1),
         PLAIN.replace("a/", "C:\\photos\\a\\").replace("b/", "./b/"),
         PLAIN.replace("a/", "").replace(".png", "").replace("JPG", "jpg").replace("é", "e\u0301"),
         PLAIN.replace("kind\n", "kind\ngone.png,7,hat\n") + PLAIN,

@@ -125,6 +125,7 @@ def _values(path: Path, cells: dict[int, str], separator: str) -> tuple[list[flo
     like_numbers = sum(bool(LIKE_A_NUMBER.fullmatch(word)) for word in bare.values())
     are_serial = any(word.isdecimal() and float(word) >= EXACT for word in bare.values())
     if are_serial or 2 * like_numbers <= len(bare):
+        words = {n: word.removesuffix(".") for n, word in words.items()}
         classes = {word: i for i, word in enumerate(sorted(set(words.values())))}
         return [classes[words[n]] if n in words else np.nan for n in cells], False
     odd = [n for n, word in bare.items() if not NUMBER.fullmatch(word)]
