@@ -13,7 +13,7 @@ import torch
 import vpnb
 from vpnb import Config, InputError, load_run, train
 from vpnb.cli import main
-from vpnb.runs.train import fit, open_data
+from vpnb.runs.train import fit, open_data, trained
 
 
 @pytest.fixture
@@ -109,6 +109,15 @@ def test_a_class_is_recorded_as_it_was_loaded_whatever_its_file_holds(my_models,
     loaded = config().family.cls
     my_models.write_text(my_models.read_text().replace("self.beta * kl", "100 * kl"))
     assert train(config(loaded)).path != train(config()).path
+
+
+def test_a_named_model_that_changes_a_global_is_found_again(my_models, config):
+    source = my_models.read_text().replace(
+        "        mean, log", "        SEEN.append(1)\n        mean, log"
+    )
+    my_models.write_text("SEEN = []\n" + source)
+    data = open_data(own := config())
+    assert fit(own, data).path == trained(own, data).path
 
 
 def test_lazy_layers_train_and_open(my_models, config):

@@ -14,6 +14,7 @@ from vpnb import Config, InputError, load_dataset, load_run, ranks, train
 from vpnb.errors import TrainingError
 from vpnb.runs import feed, loop
 from vpnb.runs.folder import RunFolder
+from vpnb.runs.opening import adopt
 from vpnb.runs.train import draw, fit, open_data, score
 
 
@@ -127,6 +128,16 @@ def test_any_labelled_data_can_be_trained_on():
     assert train(replace(config, metrics="none"), data=other).path != run.path
     with pytest.raises(InputError, match="as data=, and has no file"):
         load_run(run.path).load_data()
+
+
+def test_images_in_memory_are_cropped_as_files_are():
+    images = np.zeros((20, 8, 24))
+    images[:, :, 8:16] = 1
+    data = vpnb.factor_dataset(images, {"half": np.arange(20) % 2})
+    config = Config(budget="smoke", size=8)
+    assert adopt(config, data)[1].images([0]).min() == 1
+    with pytest.raises(InputError, match="dci needs two factors"):
+        adopt(replace(config, metrics="dci"), data)
 
 
 def test_a_metric_that_the_data_rules_out_is_refused_before_training(tiny, photos):

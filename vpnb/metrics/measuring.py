@@ -24,6 +24,8 @@ def check_measurable(name: str, data: Dataset | None, encodes: bool) -> None:
             raise InputError(f"{name} needs a data set, and none was given.")
     elif metric.is_supervised and not (data.factor_sizes or data.labels):
         raise InputError(f"{name} needs the true factors or labels, and {data.name} has neither.")
+    elif "two factors" in metric.needs and len(data.factor_sizes or data.labels) < 2:
+        raise InputError(f"{name} needs two factors or labels, and {data.name} has one.")
     elif "fixed factors" in metric.needs:
         Groups(data)
 

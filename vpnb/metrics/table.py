@@ -22,7 +22,7 @@ class Metric:
     """`measure` is given what the metric needs, in this order, and then its budget's options.
 
     `needs` holds some of: "generator"; "encoder"; "data"; and "factors" for data whose factors or
-    labels are known, or "fixed factors" if two of them must be held fixed.
+    labels are known, "two factors" if it needs so many, or "fixed factors" to hold two fixed.
     """
 
     title: str
@@ -89,6 +89,7 @@ _PAPER_VP: dict[str, Options] = _AUTHORS | {
     "medium": {"protocol": "paper", "precision": "auto"},
 }
 _LABELLED, _FIXED = ("encoder", "factors"), ("encoder", "fixed factors")
+_TWO = ("encoder", "two factors")
 _FEW_VOTES: dict[str, Options] = {"smoke": {"votes": 20}}
 
 ETAS = {f"vp_{eta}": eta for eta in (0.01, 0.1, 0.5, 0.9)}  # the VP score as the authors define it
@@ -101,13 +102,13 @@ METRICS = {
     "factorvae_paper": Metric(
         "FactorVAE, paper protocol", _factorvae_as_in_the_paper, _FIXED, _FEW_VOTES
     ),
-    "dci": Metric("DCI", _public("dci"), _LABELLED, {"smoke": {"points": 100}}),
+    "dci": Metric("DCI", _public("dci"), _TWO, {"smoke": {"points": 100}}),
     "betavae": Metric("β-VAE score", _public("betavae_score"), _FIXED, {"smoke": {"points": 20}}),
     "sap": Metric("SAP", _public("sap"), _LABELLED, {"smoke": {"points": 100}}),
     "infomec": Metric(
         "InfoM",
         _public("infomec"),
-        _LABELLED,
+        _TWO,
         {"smoke": {"points": 200}},
         extras={"explicitness": "InfoE", "compactness": "InfoC"},
     ),

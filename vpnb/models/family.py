@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 BUDGETS = ("smoke", "quick", "medium", "paper")
 
+OF_THE_RECOGNIZER = ("vp_pairs", "vp_width", "vp_noise", "vp_logits", "vp_released")
+OF_THE_RECOGNIZER += ("vp_view", "vp_redraw")
+
 Values = dict[str, Any]  # settings by name
 Shape = tuple[int, int, int]
 
@@ -87,8 +90,11 @@ class Family(ABC):
         """Every setting that the model has, at the budget's value."""
 
     def settle(self, model: str, usual: Values, given: Values) -> Values:
-        """The recipe with the user's changes, and with whatever follows from them."""
-        return usual | given
+        """The recipe with the user's changes. One that would decide nothing is left out."""
+        settings = usual | given
+        if not settings.get("vp_weight"):
+            settings |= {name: usual[name] for name in OF_THE_RECOGNIZER if name in usual}
+        return settings
 
     def hint(self, model: str, foreign: str) -> str:
         """What to add when the model is given a setting that only others have."""

@@ -25,8 +25,6 @@ from vpnb.values import Check, count, number, one_of
 
 NAMING = ("dataset", "model", "budget", "seed")
 LEARNING = (*NAMING, "source")  # with the model's settings, these decide what is learnt
-OF_THE_RECOGNIZER = ("vp_pairs", "vp_width", "vp_noise", "vp_logits", "vp_released")
-OF_THE_RECOGNIZER += ("vp_view", "vp_redraw")
 
 
 def _model(name: str, given: Any) -> str:
@@ -87,10 +85,7 @@ class Config:
         usual = self.family.recipe(self.model, self.dataset, self.budget)
         if foreign := [name for name in clean if name not in usual]:
             raise self._not_its_setting(foreign[0])
-        own = self.family.settle(self.model, usual, clean)
-        if not own.get("vp_weight"):  # these then decide nothing, and so make no other run
-            own |= {name: usual[name] for name in OF_THE_RECOGNIZER if name in usual}
-        vars(self)["own"] = own
+        vars(self)["own"] = self.family.settle(self.model, usual, clean)
         vars(self)["_chosen"] = tuple(name for name in clean if name in chosen)
         vars(self)["metrics"] = self.metrics or self.usual_metrics()
         self.typed()

@@ -1,6 +1,7 @@
 """From parameters whose values may be lists to a config for each combination."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from itertools import product
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from vpnb import progress
 from vpnb.data.catalog import NAMES, identify
 from vpnb.errors import InputError
+from vpnb.models import MODELS
 from vpnb.models.family import checks_of
 from vpnb.places import locate
 from vpnb.runs.config import NAMING, Config, family_of, parameter_checks
@@ -40,16 +42,32 @@ def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
     rest = {name: value for name, value in given.items() if name not in NAMING}
     known = [_known(point) for point in points]
     shared = {name for names in known for name in names}
-    configs, left_out = [], set()
+    configs, left_out, is_run = [], set(), defaultdict[tuple[str, Any], bool](bool)
     for point, own in zip(points, known, strict=True):
         # One that no model has stays in, so that Config refuses it.
         wanted = {name: value for name, value in rest.items() if name in own or name not in shared}
         axes = {name: _several(name, value, own.get(name)) for name, value in wanted.items()}
-        configs += [Config(**point, **settings) for settings in _points(axes, len(points))]
+        for settings in _points(axes, len(points)):
+            configs.append(config := Config(**point, **settings))
+            for name in settings.keys() & config.own.keys():
+                value = (
+                    settings[name] if settings[name] is None else own[name](name, settings[name])
+                )
+                is_run[name, value] |= _is_in_force(config, name, value)
         left_out |= {(name, configs[-1].model) for name in rest.keys() - wanted.keys()}
+    for name, value in (pair for pair, runs in is_run.items() if not runs):
+        raise InputError(
+            f"{name} {value} would change no run of the sweep: its other settings leave it unused."
+        )
     for name, model in sorted(left_out) if tell else ():
         progress.say(f"{model} has no setting {name}, and runs without it.")
     return distinct(configs)
+
+
+def _is_in_force(config: Config, name: str, value: Any) -> bool:
+    if name == "vp_pairs" and config.model in MODELS and (value or 0) > config.batch_size:
+        return False  # their pairs are made from the batch
+    return value in (None, config.own[name])
 
 
 def distinct(configs: list[Config]) -> list[Config]:

@@ -1,8 +1,11 @@
 """A run's data. What can be refused is refused first, since a download takes a while."""
 
 from dataclasses import replace
+from typing import Any
 
-from vpnb import progress
+import numpy as np
+from numpy.typing import NDArray
+
 from vpnb.data.catalog import IN_MEMORY, grid_entry
 from vpnb.data.dataset import Dataset, Identity
 from vpnb.data.grid import fingerprint
@@ -49,6 +52,8 @@ def adopt(config: Config, data: Dataset) -> tuple[Config, Dataset]:
     if data.origin:
         source = "auto" if config.source == "auto" else data.source
         config = config if data.origin == config.dataset else config.with_data(data.origin, source)
+    if data.shape[1] != data.shape[2]:
+        data = _cropped(data)
     # Pictures that were decoded at another size are not those that their path would give the run.
     if not data.origin or (data.fingerprint and data.shape[1] != config.size):
         data = with_fingerprint(data)
@@ -57,11 +62,20 @@ def adopt(config: Config, data: Dataset) -> tuple[Config, Dataset]:
             raise InputError(
                 "Several processes cannot share data in memory. Save it, and give its path."
             )
-    if data.shape[1] != data.shape[2]:
-        progress.say(f"The images of {data.name} are not square, and are squeezed to be.")
     data = replace(data, shape=(data.shape[0], config.size, config.size))
     check_suits(config, data)
     return config, data
+
+
+def _cropped(data: Dataset) -> Dataset:
+    """With the square in the middle of each image, as files are read."""
+    side = min(data.shape[1:])
+    top, left = ((length - side) // 2 for length in data.shape[1:])
+
+    def read(rows: NDArray[np.int64]) -> NDArray[Any]:
+        return np.ascontiguousarray(data.read(rows)[:, :, top : top + side, left : left + side])
+
+    return replace(data, shape=(data.shape[0], side, side), read=read)
 
 
 def with_fingerprint(data: Dataset) -> Dataset:

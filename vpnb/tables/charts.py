@@ -26,9 +26,7 @@ def eta_curves(runs: pd.DataFrame) -> Image.Image:
     etas, models = [ETAS[name] for name in RATIOS], paper.RATIOS["dsprites"]
     runs = runs[runs.model.isin(models)].dropna(subset=RATIOS[1:], how="all")
     for axes, (dataset, theirs) in zip(panels, paper.RATIOS.items(), strict=True):
-        for index, group in enumerate(
-            groups(runs[runs.dataset == dataset])
-        ):
+        for index, group in enumerate(groups(runs[runs.dataset == dataset])):
             run, scores = group.iloc[0], 100 * group[RATIOS]
             seeds = counted(scores.count().max(), "seed")
             how = f"{run.budget}, {run.source}, {run[f'{VP}_protocol']} protocol"

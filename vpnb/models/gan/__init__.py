@@ -22,7 +22,7 @@ class GANs(Family):
 
     def settle(self, model: str, usual: Values, given: Values) -> Values:
         """Whichever of layers, latent_dim and latent_split is given decides the others."""
-        settings = usual | given
+        settings = super().settle(model, usual, given)
         settings |= split_latents(settings["layers"], given.get("latent_dim"))
         if split := given.get("latent_split"):
             settings |= {"latent_split": split, "latent_dim": given.get("latent_dim", sum(split))}

@@ -50,8 +50,9 @@ class Own(Family):
             )
         from vpnb.models.own.importing import import_class
 
-        found = import_class(given.strip())
-        return cls(given.strip(), inspection.describe(found), found)
+        named = cls(given.strip(), inspection.describe(found := import_class(given.strip())), found)
+        named.about["code"] = named.code()  # before the model runs, and changes any global
+        return named
 
     def __post_init__(self) -> None:
         self.titles = {self.name: re.split(r"[:.]", self.name)[-1]}
@@ -75,10 +76,11 @@ class Own(Family):
     def settle(self, model: str, usual: Values, given: Values) -> Values:
         if missing := [name for name in self.about["required"] if name not in given]:
             raise InputError(f"{model} has no default for {missing[0]}, so it must be given.")
-        return usual | given
+        return super().settle(model, usual, given)
 
     def code(self) -> str:
-        if self.cls is None:
+        """A class that was passed is read anew each time, since a cell may redefine a helper."""
+        if self.cls is None or "code" in self.about:
             return str(self.about["code"])
         from vpnb.models.own.fingerprint import fingerprint
 

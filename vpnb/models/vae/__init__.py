@@ -19,6 +19,12 @@ class VAEs(Family):
     def recipe(self, model: str, dataset: str, budget: str) -> Values:
         return recipes.recipe(model, dataset, budget)
 
+    def settle(self, model: str, usual: Values, given: Values) -> Values:
+        settings = super().settle(model, usual, given)
+        if not settings["staged_latents"]:  # no latent is ever held
+            settings["beta_high"] = usual["beta_high"]
+        return settings
+
     def hint(self, model: str, foreign: str) -> str:
         hints = {"beta_low": "Its β is beta.", "beta": "Its βs are beta_high and beta_low."}
         return hints.get(foreign, "")
