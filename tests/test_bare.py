@@ -31,7 +31,9 @@ def bare(root, tmp_path):
 
 
 def test_a_sweep_trains_scores_and_makes_its_table(bare, tmp_path):
-    Path("s.yaml").write_text("# β\nmodel: beta_vae\nbudget: smoke\nsize: 8\nsteps: 2", "utf-16")
+    Path("s.yaml").write_text(
+        "# β\ndataset: dsprites\nmodel: beta_vae\nbudget: smoke\nsize: 8\nsteps: 2", "utf-16"
+    )
     done = bare("vpnb", "sweep", tmp_path / "s.yaml")
     assert done.returncode == 0, done.stderr
     assert "FactorVAE score" in Path("runs/sweeps/s.tex").read_text()

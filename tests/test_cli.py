@@ -74,7 +74,7 @@ def test_a_run_folder_is_scored(score, root):
     [
         ("", "Name the folder"),
         ("nowhere", "Cannot open the pair folder nowhere"),
-        ("pairs", "eta = 0.01 of 60 pairs"),
+        ("pairs --protocol quick", "eta = 0.01 of 60 pairs"),
         ("pairs --data_dir pairs", "Use one of the two"),
         ("pairs --eta 0.1 --test_ratio 0.9", "Use one of the two"),
         ("--data_dir pairs --test_ratio 90", "between 0 and 1"),

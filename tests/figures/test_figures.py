@@ -12,6 +12,7 @@ from vpnb import InputError
 from vpnb.data.dataset import Dataset
 from vpnb.figures.concepts import PAPER, paper_figures
 from vpnb.figures.drawing import find_figures
+from vpnb.metrics.generator import Generator
 from vpnb.naming.evidence import Evidence
 from vpnb.naming.matching import Match, match, name_of
 
@@ -37,7 +38,7 @@ class Faces:
         return 20 * (images[:, 0, 0] - 0.5)
 
     def sample_codes(self, count):
-        return CODES[:count].clone()
+        return 4 * torch.rand(count, 12) - 2
 
 
 def faces():
@@ -123,7 +124,7 @@ def test_a_mistaken_choice_gets_its_cause(choices, cause):
 def test_any_model_gets_figures_which_start_from_the_middle_of_its_prior():
     figures = find_figures(Faces(), "MyVAE", faces(), {})
     assert figures.files["MyVAE_smile"].latent == ANSWERS["smile"]
-    torch.testing.assert_close(figures.overview(4).starts, 0.4 * CODES[:4])
+    torch.testing.assert_close(figures.overview(4).starts, 0.4 * Generator(Faces()).codes(4))
     assert "non-commercial" in figures.small_print
 
 

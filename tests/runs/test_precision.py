@@ -155,15 +155,15 @@ def test_a_record_without_a_precision_is_of_float32(tiny, machine, root):
     assert (faces.precision, faces.config.overrides()) == ("float32", {})
 
 
-def test_tables_tell_precisions_apart_only_if_they_were_asked_for(tiny, machine, tmp_path):
+def test_tables_tell_precisions_apart_however_they_were_chosen(tiny, machine, tmp_path):
     for seed, has, asked in ((0, True, "auto"), (1, False, "auto"), (0, False, "float32")):
         machine(has)
         config = tiny(budget="medium", model="beta_vae", seed=seed, precision=asked, out=None)
         score(fit(config, data := open_data(config)), data, "independence")
     runs = read_runs(tmp_path / "runs", tmp_path)
     assert sorted([*group.precision] for group in groups(runs)) == [
-        ["bfloat16", "float32"],
-        ["float32"],
+        ["bfloat16"],
+        ["float32", "float32"],
     ]
 
 
@@ -173,7 +173,7 @@ def test_the_probe_in_bfloat16_learns_too_and_says_so(machine, native, asked):
         return z.sigmoid()[:, :, None, None].expand(-1, -1, 8, 8)
 
     machine(native)
-    options = {"protocol": "smoke", "epochs": 15, "width": 0.125}
+    options = {"protocol": "smoke", "visible": False, "epochs": 15, "width": 0.125}
     meant = vpnb.vp_score(patches, 3, **options)
     with Types() as types:
         found = vpnb.vp_score(patches, 3, precision=asked, **options)

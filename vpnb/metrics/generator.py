@@ -17,12 +17,11 @@ from vpnb import progress
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, check_seed
 from vpnb.metrics.calling import WRAP_ENCODER, Caller, as_tensor, evaluating, method, opened, owner
-from vpnb.metrics.prior import Prior, Sampler, is_scalar
+from vpnb.metrics.prior import BATCH, Prior, Sampler, is_scalar
 from vpnb.metrics.sampling import Sampling, Walk, direction_matrix
 from vpnb.metrics.visibility import are_live, visible_square
 from vpnb.randomness import seeded
 
-BATCH = 32
 OVERSHOOT = 0.05  # the root mean square, as a share of the range, that may be clipped away
 MIDDLE = 0.4  # the share of the prior's breadth in which typical codes lie
 NOISE = 0.5  # grey levels, as a root mean square, by which two images of one code may differ
@@ -118,8 +117,9 @@ class Generator:
         """Those of these latents, directions or paths that change the image visibly."""
         chosen, squares = torch.tensor([*(range(self.sampling.ways) if ways is None else ways)]), []
         with progress.bar("Live latents", len(chosen), "latent", delay=3, leave=False) as bar:
+            first = self.images(self.codes(BATCH, 8))  # with that key, every pair begins there
             for way in chosen:
-                first, second = map(self.images, self.pairs(way.repeat(BATCH), 8))
+                second = self.images(self.pairs(way.repeat(BATCH), 8)[1])
                 squares.append(visible_square(255 * (first - second)).mean())
                 bar.update()
         noise = visible_square(self._own_noise).mean()

@@ -22,6 +22,7 @@ from vpnb.randomness import seeded
 Sampler = Distribution | Callable[[int], Any]  # a function takes N, and returns N codes
 
 REACH = 2.0  # the authors draw their codes from U(−2, 2)
+BATCH = 32  # codes that a model or a prior is asked for at once
 MOST_LATENTS = 2**20
 SURVEY = 2**22  # numbers that are drawn to find the prior's ends
 
@@ -96,8 +97,9 @@ class Prior:
     @cached_property
     def survey(self) -> Tensor:
         """The latents (N, K) of many draws, which are always the same."""
+        batches = min(128, max(2, SURVEY // (BATCH * self.width)))
         with seeded(0):
-            return self.latents_of(self.draw(min(4096, max(64, SURVEY // self.width))))
+            return self.latents_of(torch.cat([self.draw(BATCH) for _ in range(batches)]))
 
     @cached_property
     def span(self) -> Tensor:
@@ -112,7 +114,7 @@ class Prior:
     def ends(self, deviations: float) -> Tensor:
         """Round numbers (K, 2), so many deviations from each latent's mean, or where it stops."""
         if self.sampler is None:
-            return torch.tensor([-REACH, REACH]).expand(self.latent_dim, 2)
+            return torch.tensor([-REACH, REACH]).repeat(self.latent_dim, 1)
         deviation, mean = torch.std_mean(self.survey, 0)
         least, most = self.survey.aminmax(dim=0)
         low = torch.maximum(mean - deviations * deviation, least)

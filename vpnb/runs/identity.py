@@ -114,7 +114,7 @@ def check_continues(record: Record, folder: RunFolder, earlier: Record) -> None:
     """Raise an error that lists the differences, unless the folder has this run or its start."""
     there, here = identity(earlier), wanted(record)
     changed = [name for name in here if name in there and here[name] != there[name]]
-    if changed == ["data"]:
+    if {*changed} - {"steps"} == {"data"} and record["dataset"] not in NAMES:
         check_same_data(Identity.from_record(earlier), Identity.from_record(record), folder)
     obstacle = _obstacle(earlier, record, folder) if changed == ["steps"] else ""
     if obstacle or set(changed) - {"steps"}:

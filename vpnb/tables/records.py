@@ -228,6 +228,8 @@ def _protocol(metric: str, score: dict[str, Any]) -> str:
         parts.append("its own prior")
     if "factors" in protocol:
         parts.append(f"of {' and '.join(protocol['factors'])}")
+    if "encoder" in protocol:
+        parts.append(f"the encoder {protocol['encoder']}")
     if labels := score.get("basis", {}).get("labels"):
         parts.append(f"labels {labels[:6]}")
     return ", ".join(parts)
