@@ -7,6 +7,7 @@ up it saves and exits with 75, and the same command goes on. It needs only a che
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -29,6 +30,7 @@ from vpnb.tables import paper
 ROOT = Path(__file__).parent.parent
 LARGE_ETA = ("vp_0.5", "vp_0.9")
 VAE_MEMORY = 12e9  # bytes of a GPU for each VAE at a time, most of them for its data
+NO_GRAPHS = "no-cuda-graphs"  # a file that turns them off, once a run could not record one
 TRIES = 3  # slices that a check may take, before the runs go on without it
 SMOKE = {"budget": "smoke", "dataset": "dsprites", "seed": 0, "size": 8, "steps": 2}
 BENCHMARK = """
@@ -60,14 +62,18 @@ def run_checks(folder: Path, smoke: bool, deadline: float) -> dict[str, str]:
             continue
         with (
             (folder / f"{name}.log").open("ab") as log,
-            subprocess.Popen([sys.executable, *arguments], cwd=ROOT, stdout=log, stderr=log) as job,
+            subprocess.Popen(
+                [sys.executable, *arguments], stdout=log, stderr=log, start_new_session=True
+            ) as job,
         ):
             try:
                 state = "failed" if job.wait(max(0, deadline - time.monotonic())) else "passed"
             except subprocess.TimeoutExpired:
-                job.terminate()
                 cuts += 1
                 state = "failed" if cuts == TRIES else "cut off"
+            finally:
+                if job.poll() is None:
+                    os.killpg(job.pid, signal.SIGTERM)  # with the processes that it started
         write_json(path, states := states | {name: {"state": state, "cuts": cuts}})
         print(f"{name}: {state} (log: {log.name})", flush=True)
         if time.monotonic() >= deadline:
@@ -117,11 +123,15 @@ def main() -> int:
     failed, unfinished = "failed" in states.values(), False
     if options.checks_only:
         return int(failed)
-    for configs, workers in stages(options.smoke, graphs=states["cuda-tests"] == "passed"):
+    graphs = states["cuda-tests"] == "passed" and not (folder / NO_GRAPHS).exists()
+    for configs, workers in stages(options.smoke, graphs):
         minutes = (deadline - time.monotonic()) / 60
         places = {"home": folder / "runs", "records": folder / "records"}
         outcomes = sweep.sweep(configs, workers=workers, minutes=minutes, **places)
         print(sweep.table(outcomes), flush=True)
+        if graphs and any("CUDA graph" in str(outcome.failure) for outcome in outcomes):
+            (folder / NO_GRAPHS).touch()
+            return UNFINISHED
         # A divergence is a result. Any other failure is tried again by the next slice.
         failed |= any(own.failure and "diverged" not in own.failure for own in outcomes)
         if unfinished := any(outcome.folder is None for outcome in outcomes):

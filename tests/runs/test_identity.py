@@ -107,6 +107,11 @@ def test_evaluate_gives_each_model_its_own_scores_folder_and_row(monkeypatch):
     assert found == pytest.approx([1, 0, 1], abs=0.01)
     frame = compare().frame
     assert (frame.code.tolist(), frame.live.tolist()) == (["version 1", "version 2"], [4, 4])
+    evaluate(twins, seed=1, **options)
+    assert compare().frame[["seeds", "independence"]].round(1).to_numpy().tolist() == [
+        [1, 1],
+        [2, 0],
+    ]
     evaluate(patches, out="one", **options)
     with pytest.raises(InputError, match="record of another model"):
         evaluate(twins, out="one", **options)

@@ -5,7 +5,8 @@ import pytest
 from vpnb import Config, InputError, values
 from vpnb.runs.parameters import read
 
-FIRST = "# Parameters. Of the run.\ndataset = 'dsprites'\nmodel = 'vpgan'\nbudget = 'quick'\n"
+FIRST = "# Parameters. They are read from this cell.\n"
+FIRST += "dataset = 'dsprites'\nmodel = 'vpgan'\nbudget = 'quick'\n"
 
 
 def kernel(*cells):
@@ -29,8 +30,13 @@ def test_a_deleted_line_is_no_longer_in_force():
 
 
 def test_a_scratch_variable_is_no_setting():
-    scratch = "size = 8\nseed = 4\nmodel = object()"
+    scratch = "# Parameters of my plot\nsize = 8\nseed = 4\nmodel = object()"
     assert Config.from_notebook(kernel(FIRST, scratch)) == Config(dataset="dsprites", model="vpgan")
+
+
+def test_a_computed_value_is_the_kernels_and_is_not_computed_again():
+    namespace = kernel(FIRST + "import os\nseed = os.urandom(2)[0] + os.urandom(1)[0] * 256")
+    assert Config.from_notebook(namespace).seed == namespace["seed"]
 
 
 def test_papermills_cell_wins_until_the_first_cell_is_run_without_it():

@@ -10,6 +10,7 @@ import pytest
 
 from vpnb import InputError, compare, train
 from vpnb.cli import main
+from vpnb.runs.folder import RunFolder
 from vpnb.runs.grid import grid, typed
 from vpnb.runs.identity import folder_for, new_record
 from vpnb.runs.params_file import read_params
@@ -64,6 +65,19 @@ def test_records_stand_in_only_if_asked_to_and_only_for_the_same_data(capfd):
     path = Path(RECORDS, run.path.name, "config.json")
     path.write_text(path.read_text().replace('"rendered"', '"official"'))
     assert remark(records=Path(RECORDS)) == "not begun"
+
+
+def test_a_record_is_not_replaced_by_one_with_fewer_metrics():
+    def record(metrics):
+        (config,) = grid(read_params("s.yaml") | {"metrics": metrics})
+        run = train(config)
+        sweep([config], records=Path(RECORDS))
+        shutil.rmtree(run.path)
+        return [*RunFolder(Path(RECORDS, run.path.name)).read("scores.json")]
+
+    Path("s.yaml").write_text(SMALL)
+    assert record("mig") == record("independence") == ["mig"]
+    assert record("mig,independence") == ["mig", "independence"]
 
 
 @pytest.mark.parametrize("fault", ["raise ValueError('unlucky')", "os.kill(os.getpid(), 9)"])

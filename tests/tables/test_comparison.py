@@ -107,3 +107,10 @@ def test_seeds_are_ranked_by_how_well_they_agree(my_models):
     assert not compare(runs).ranking().rows
     rows = compare(runs).ranking(type(runs[0].model)).rows
     assert (rows[-1][2], rows[0][3]) == (1, rows[1][3])
+
+
+def test_runs_with_tf32_are_not_averaged_with_those_without(record):
+    record({"vp": 0.5})
+    path = record({"vp": 0.5}, seed=1) / "config.json"
+    path.write_text(path.read_text().replace("a CPU, 2 threads", "a GPU, TF32"))
+    assert sorted(compare("records").frame.precision) == ["TF32", "float32"]

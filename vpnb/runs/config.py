@@ -114,9 +114,9 @@ class Config:
     @classmethod
     def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
         """The config that a notebook's `globals()` describe."""
-        given = cell_values(namespace, core=("dataset", "model", "budget"))
+        given = cell_values(namespace, core := ("dataset", "model", "budget"))
         model = _model("model", given.get("model") or Config.model)
-        return cls(**gather(namespace, given, parameter_checks(model)) | {"model": model})
+        return cls(**gather(namespace, given, parameter_checks(model), core) | {"model": model})
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], **changes: Any) -> Self:

@@ -117,7 +117,7 @@ def _digest(array: NDArray[Any]) -> str:
 def _place(
     record: dict[str, Any], outputs: dict[str, str], data: Dataset, out: Any
 ) -> tuple[RunFolder, int]:
-    """The folder, and the model's version: 2 for the second model of this name and seed."""
+    """The folder and the version. A model joins the newest version, unless that has its seed."""
     if out:
         folder = RunFolder(values.place("out", out))
         if not _is_free(folder, record, outputs):
@@ -127,18 +127,23 @@ def _place(
             )
         return folder, (folder.record() or {}).get("version", 1)
     parts = [re.sub(r"[^\w.-]+", "_", part).lstrip(".") for part in (data.name, record["model"])]
-    stem = "-".join([*parts, EVALUATED, record["budget"], str(record["seed"])])
-    version = 1
-    for number in itertools.count(1):
-        folder = RunFolder(runs_folder() / (stem if number == 1 else f"{stem}-{number}"))
+    stem = "-".join([*parts, EVALUATED, record["budget"], "{}"])
+    every = map(RunFolder, sorted(runs_folder().glob(stem.format("*"))))
+    namesakes = {own: found for own in every if _is_namesake(found := own.record() or {}, record)}
+    for folder, earlier in namesakes.items():
         if _is_free(folder, record, outputs):
-            break
-        version += _is_namesake(folder.record() or {}, record)
-    return folder, version
+            return folder, earlier.get("version", 1)
+    version = max((earlier.get("version", 1) for earlier in namesakes.values()), default=1)
+    taken = {(earlier.get("version", 1), earlier["seed"]) for earlier in namesakes.values()}
+    version += (version, record["seed"]) in taken
+    ends = (f"{record['seed']}-{n}" if n > 1 else record["seed"] for n in itertools.count(1))
+    paths = (runs_folder() / stem.format(end) for end in ends)
+    return RunFolder(next(path for path in paths if not path.exists())), version
 
 
 def _is_namesake(earlier: dict[str, Any], record: dict[str, Any]) -> bool:
-    same = all(earlier.get(key) == record[key] for key in ("model", "budget", "seed"))
+    """Whether the two have the same name, budget and data, whatever their seeds."""
+    same = EVALUATED in earlier and all(earlier[key] == record[key] for key in ("model", "budget"))
     return same and Identity.from_record(earlier).matches(Identity.from_record(record))
 
 
@@ -148,4 +153,4 @@ def _is_free(folder: RunFolder, record: dict[str, Any], outputs: dict[str, str])
         return True
     theirs = earlier.get(EVALUATED)
     is_same = isinstance(theirs, dict) and theirs | outputs == outputs | theirs
-    return is_same and _is_namesake(earlier, record)
+    return is_same and earlier["seed"] == record["seed"] and _is_namesake(earlier, record)

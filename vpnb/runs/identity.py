@@ -64,6 +64,12 @@ def identity(record: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def precision_label(record: Mapping[str, Any]) -> str:
+    """For tables. TF32 may be switched as a run resumes, and counts if it was ever on."""
+    is_tf32 = precision_of(record) == "float32" and "TF32" in record.get("hardware", "")
+    return "TF32" if is_tf32 else precision_of(record)
+
+
 def digest(fields: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
 

@@ -15,13 +15,14 @@ from typing import Any
 from vpnb.errors import check_names
 from vpnb.values import Check
 
-MARK = "# Parameters"  # begins the cell of parameters, and is the whole first line of papermill's
+MARK = "# Parameters. They are read from this cell"  # begins the cell of parameters
+INJECTED = "# Parameters\n"  # begins the cell that papermill adds after it
 
 
 def read(namespace: Mapping[str, Any], **checks: Check) -> SimpleNamespace:
     """A notebook's parameters, each converted by its check. None stays None."""
     budget = "protocol" if "protocol" in checks else "budget"
-    given = gather(namespace, cell_values(namespace, core=checks), checks, budget)
+    given = gather(namespace, cell_values(namespace, core=checks), checks, checks, budget)
     clean = {name: checks[name](name, value) for name, value in given.items() if value is not None}
     return SimpleNamespace(**dict.fromkeys(checks) | clean)
 
@@ -34,14 +35,21 @@ def cell_values(namespace: Mapping[str, Any], core: Collection[str]) -> Mapping[
     """
     if not (cells := _parameter_cells(namespace, core)):
         return namespace
-    exec("\n".join(cells), scope := dict(namespace))
-    return {name: scope[name] for cell in cells for name in assigned(cell) if name in scope}
+    values: dict[str, Any] = {}
+    for line in (line for cell in cells for line in ast.parse(cell).body):
+        names = assigned(ast.unparse(line))
+        values |= {name: namespace[name] for name in names if name in namespace}
+        if isinstance(line, ast.Assign) and isinstance(line.targets[0], ast.Name):
+            with suppress(ValueError):  # what the cell computes is only in the variable
+                values |= dict.fromkeys(names, ast.literal_eval(line.value))
+    return values
 
 
 def gather(
     namespace: Mapping[str, Any],
     values: Mapping[str, Any],
     known: Collection[str],
+    core: Collection[str],
     budget: str = "budget",
 ) -> dict[str, Any]:
     """The known names among `cell_values`. Papermill itself only warns of a misspelt one.
@@ -49,8 +57,7 @@ def gather(
     nbval cannot pass parameters, so VPNB_BUDGET stands in for the parameter `budget`, where the
     notebook has it and it was not passed.
     """
-    cells = filter(_is_injected, _parameter_cells(namespace, known))
-    injected = [name for cell in cells for name in assigned(cell)]
+    injected = [name for cell in _parameter_cells(namespace, core)[1:] for name in assigned(cell)]
     # A cell that the user edits may hold other variables, so only near misses are refused there.
     typed = [] if values is namespace else [*values]
     misspelt = [name for name in typed if get_close_matches(name, known, cutoff=0.8)]
@@ -62,17 +69,17 @@ def gather(
 
 
 def _parameter_cells(namespace: Mapping[str, Any], core: Collection[str]) -> list[str]:
-    cells: list[str] = []
-    for cell in namespace.get("In", []):
-        if _is_injected(cell):
-            cells = [*cells[:1], cell]
-        elif cell.startswith(MARK) or {*assigned(cell)} >= {*core}:
-            cells = [cell]
-    return cells
+    """The cell of parameters, and papermill's if that was run right after it."""
+    history: list[str] = namespace.get("In", [])
+    for number, cell in reversed([*enumerate(history)]):
+        names = {*assigned(cell)}
+        if names and (cell.startswith(MARK) or names >= {*core}) and not _is_injected(cell):
+            return [cell, *filter(_is_injected, history[number + 1 : number + 2])]
+    return []
 
 
 def _is_injected(cell: str) -> bool:
-    return cell.startswith(f"{MARK}\n")
+    return cell.startswith(INJECTED)
 
 
 def assigned(source: str) -> list[str]:

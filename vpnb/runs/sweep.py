@@ -20,6 +20,7 @@ from vpnb.runs.grid import SAME_RUN
 from vpnb.runs.identity import Record, folder_for, new_record
 from vpnb.runs.opening import check_suits, metric_names, open_data
 from vpnb.runs.scoring import to_measure
+from vpnb.state import computation
 
 RECORDS = "figures/tables/records"
 
@@ -43,6 +44,7 @@ class Planned(NamedTuple):
     folder: RunFolder
 
 
+@computation()
 def sweep(
     configs: list[Config],
     *,
@@ -145,11 +147,13 @@ def _mark_failed(plan: Planned, error: str, aside: Path) -> RunFolder:
 
 
 def _keep(plan: Planned, folder: RunFolder, records: Path | None) -> None:
-    """Copy a result to the records. Scores that are there give way only to a whole result."""
+    """Copy a result to the records. One that is there gives way only if no metric is lost."""
     if records is None:
         return
     kept = folder_for(plan.config, plan.record, records)
-    if (kept / SCORES).exists() and not (folder.finished and _has_result(plan, folder)):
+    theirs, ours = (upgraded_scores(own.read(SCORES)) for own in (kept, folder))
+    if lost := [name for name in theirs if name not in ours]:
+        progress.say(f"{brief(kept.path)} is not replaced, since this run lacks {', '.join(lost)}.")
         return
     for name in (CONFIG, SCORES):
         if (folder / name).exists():

@@ -180,6 +180,8 @@ def compare(runs: Any = None) -> Comparison:
         folders.append(Path(path) if Path(path).exists() else locate(path))
         if not folders[-1].is_dir():
             raise InputError(f"There is no folder at {path}.")
+    if not folders:
+        raise InputError("There are no runs to compare: the list is empty.")
     return Comparison(read_runs(folders, locate("params")))
 
 

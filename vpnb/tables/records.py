@@ -19,10 +19,10 @@ from vpnb.models import MODELS
 from vpnb.models.family import BUDGETS
 from vpnb.places import brief
 from vpnb.runs.config import Config
-from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder, precision_of
+from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder
 from vpnb.runs.formats import upgraded_scores
 from vpnb.runs.grid import grid
-from vpnb.runs.identity import digest, identity
+from vpnb.runs.identity import digest, identity, precision_label
 from vpnb.runs.params_file import read_params
 
 FIRST = [
@@ -164,12 +164,14 @@ def _trained(record: dict[str, Any], recipes: dict[str, str]) -> dict[str, Any]:
     config = Config.from_record(record)
     changes = _changes(config)
     return {
-        "experiment": digest(identity(record) | {"seed": None}),
+        "experiment": digest(
+            identity(record) | {"seed": None, "precision": precision_label(record)}
+        ),
         "title": config.family.titles[config.model],
         "recipe": recipes.get(_key(config), changes) if changes else "default",
         "latents": record.get("class", {}).get("latent_dim") or record.get("latent_dim"),
         "steps": config.steps,
-        "precision": precision_of(record),
+        "precision": precision_label(record),
         "weight": config.typed().regularizer,
         "code": config.family.code()[:6],
         "settings": config.own,

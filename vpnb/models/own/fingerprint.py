@@ -8,6 +8,7 @@ count, since functions are read as bytecode.
 import dis
 import hashlib
 import inspect
+import pickle
 import site
 import sys
 import sysconfig
@@ -18,6 +19,7 @@ from enum import Enum
 from functools import cached_property, partial
 from importlib import import_module
 from importlib.util import find_spec, resolve_name
+from itertools import pairwise
 from numbers import Number
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
@@ -29,13 +31,20 @@ import torch
 LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 PLAIN = (Number, str, bytes, range, slice, Enum, PurePath, np.generic, torch.dtype)
 WITH_STATE = (torch.nn.Module, torch.distributions.Distribution, SimpleNamespace, Namespace)
+HOLDING_NUMBERS = ("pandas", "scipy", "sklearn")  # whose objects count with their content
 # What Python itself writes in a class or a module, some of it only on first use.
 BOOKKEEPING = {"__doc__", "__module__", "__annotations__", "__firstlineno__", "__slotnames__"}
 BOOKKEEPING |= {"__builtins__", "__file__", "__cached__", "__path__", "__warningregistry__"}
 
 
 def fingerprint(cls: type) -> str:
-    return _Walk(cls.__module__.partition(".")[0]).digest(cls)[:16]
+    return _Walk(cls).digest(cls)[:16]
+
+
+def reached_modules(cls: type) -> set[str]:
+    """The names of the user's modules that hold any of the class's code."""
+    (walk := _Walk(cls)).digest(cls)
+    return {name for name in walk.modules if is_users(name)}
 
 
 def is_users(module: str) -> bool:
@@ -54,8 +63,9 @@ def _spec(name: str) -> Any:
 
 
 class _Walk:
-    def __init__(self, package: str) -> None:
-        self.package = package  # the class's own, which counts as the user's wherever it lies
+    def __init__(self, cls: type) -> None:
+        self.package = cls.__module__.partition(".")[0]  # it is the user's, wherever it lies
+        self.modules: set[str] = set()
         self.open: list[int] = []  # what is being read, so that a cycle ends
         self.read: dict[int, tuple[Any, str]] = {}
 
@@ -69,7 +79,7 @@ class _Walk:
         return self.read[id(value)][1]
 
     def _is_own(self, module: object) -> bool:
-        name = str(module or "builtins")
+        self.modules.add(name := str(module or "builtins"))
         return name.partition(".")[0] == self.package or is_users(name)
 
     def _parts(self, value: Any) -> list[Any]:
@@ -90,7 +100,11 @@ class _Walk:
         if isinstance(value, Mapping):
             return [item for item in value.items() if item[0] not in BOOKKEEPING]
         if isinstance(value, CodeType):
-            return [(step.opname, step.argval) for step in dis.get_instructions(value)]
+            steps = [
+                (step.opname, value.co_consts[step.arg or 0] if _is_const(step) else step.argval)
+                for step in dis.get_instructions(value)
+            ]
+            return [value.co_varnames, value.co_argcount, *steps]
         if isinstance(value, ModuleType):
             return [vars(value) if self._is_own(value.__name__) else value.__name__]
         if isinstance(value, type):
@@ -111,18 +125,23 @@ class _Walk:
             slots = getattr(type(value), "__slots__", ())
             state = {name: getattr(value, name, None) for name in slots}
             return [type(value), state | getattr(value, "__dict__", {})]
-        if callable(value) or isinstance(value, classmethod):  # a library's, or its decorator
-            return [getattr(value, "__qualname__", None), getattr(value, "__wrapped__", None)]
-        return []  # such as a logger or a device, whose state is no part of the model
+        if type(value).__module__.partition(".")[0] in HOLDING_NUMBERS:
+            with suppress(pickle.PicklingError, TypeError, AttributeError):
+                return [pickle.dumps(value)]
+        if hasattr(value, "__wrapped__"):  # by a library's decorator, whose arguments it holds
+            return [value.__wrapped__, *_closure(value)]
+        # A function is known by its name. The state of a logger or a device is no part of a model.
+        return [getattr(value, "__qualname__", None)]
 
     def _of_function(self, function: FunctionType) -> list[Any]:
         steps = [*_instructions(function.__code__)]
         names = dict.fromkeys(step.argval for step in steps if step.opcode in dis.hasname)
         variables = (step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
-        reached = [function.__globals__.get(name) for name in dict.fromkeys(variables)]
-        for cell in function.__closure__ or ():
-            with suppress(ValueError):  # a variable that has no value yet
-                reached.append(cell.cell_contents)
+        constants = [name for name in dict.fromkeys(variables) if name not in _written(steps)]
+        reached = [*map(function.__globals__.get, constants), *_closure(function)]
+        if "globals" in names:  # it may look any function or class up by name
+            defined = function.__globals__.values()
+            reached += [value for value in defined if isinstance(value, FunctionType | type)]
         for place, step in enumerate(steps):
             if step.opname == "IMPORT_NAME":
                 relative = "." * (steps[place - 2].argval or 0) + step.argval
@@ -139,6 +158,26 @@ class _Walk:
         named = [name for name in names if name in vars(value)]
         rest = {name: [other for other in names if other != name] for name in named}
         return {name: self._used(vars(value)[name], rest[name]) for name in named} or value
+
+
+def _is_const(step: dis.Instruction) -> bool:
+    """For the names of a call's keywords, `dis` gives the constant's place but not its value."""
+    return step.opcode in dis.hasconst
+
+
+def _closure(function: Any) -> Iterator[Any]:
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # a variable that has no value yet
+            yield cell.cell_contents
+
+
+def _written(steps: list[dis.Instruction]) -> set[str]:
+    """The globals that the code assigns or appends to, such as a count or a list of losses."""
+    return {
+        step.argval
+        for step, after in pairwise(steps)
+        if step.opname == "STORE_GLOBAL" or (step.opname, after.argval) == ("LOAD_GLOBAL", "append")
+    }
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

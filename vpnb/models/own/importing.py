@@ -2,18 +2,20 @@
 
 import re
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
 
 from vpnb.errors import InputError, unknown
 from vpnb.metrics.calling import raised
-from vpnb.models.own.fingerprint import is_users
+from vpnb.models.own.fingerprint import is_users, reached_modules
 from vpnb.places import importable_project
 
 NAME = re.compile(r"([\w./\\-]+):([\w.<>]+)")
 
-_sources: dict[str, bytes] = {}  # of the user's modules that were imported here, as they were then
+_sources: dict[str, bytes] = {}  # of the user's modules that models have used, as they were then
 
 
 def import_class(name: str) -> type:
@@ -33,21 +35,32 @@ def import_class(name: str) -> type:
             classes = [key for key, value in vars(found).items() if isinstance(value, type)]
             raise unknown(f"class in {found.__name__}", part, classes)
         found = getattr(found, part)
+    if isinstance(found, type):
+        with importable_project():  # a method may import a helper
+            _watch(reached_modules(found))
     return found
 
 
 def _fresh(module: str) -> Any:
     if any(_source(name) != source for name, source in _sources.items()):
         while _sources:  # all of them, since each may hold names from another
-            sys.modules.pop(_sources.popitem()[0], None)
+            old = sys.modules.pop(_sources.popitem()[0], None)
+            if cached := getattr(old, "__cached__", None):  # it may be of the same size and second
+                with suppress(OSError):
+                    Path(cached).unlink()
     invalidate_caches()  # the file may have been written a moment ago
     before = {*sys.modules}
     try:
         with importable_project():
             return import_module(module)
     finally:
-        new = (name for name in {*sys.modules} - before if is_users(name))
-        _sources.update({name: source for name in new if (source := _source(name))})
+        _watch(filter(is_users, {*sys.modules} - before))
+
+
+def _watch(modules: Iterable[str]) -> None:
+    for name in modules:
+        if name != "__main__" and (source := _source(name)):
+            _sources.setdefault(name, source)
 
 
 def _source(module: str) -> bytes | None:
