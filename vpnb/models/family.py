@@ -16,8 +16,15 @@ if TYPE_CHECKING:
 
 BUDGETS = ("smoke", "quick", "medium", "paper")
 
-OF_THE_RECOGNIZER = ("vp_pairs", "vp_width", "vp_noise", "vp_logits", "vp_released")
-OF_THE_RECOGNIZER += ("vp_view", "vp_redraw")
+OF_THE_RECOGNIZER = (
+    "vp_pairs",
+    "vp_width",
+    "vp_noise",
+    "vp_logits",
+    "vp_released",
+    "vp_view",
+    "vp_redraw",
+)
 
 Values = dict[str, Any]  # settings by name
 Shape = tuple[int, int, int]
