@@ -25,7 +25,10 @@ def test_the_manuals_python_examples_run(root, page):
     for example in re.findall(r"```python\n(.*?)```", text, flags=re.DOTALL):
         exec(example, namespace)
     assert "vpnb" in namespace
-    assert page in ("explorer", "comparing") or 0 < namespace["score"].value <= 1
+    if page == "python":  # its run has learnt nothing
+        assert namespace["score"].value == 0
+    elif page not in ("explorer", "comparing"):
+        assert 0 < namespace["score"].value <= 1
 
 
 def test_every_link_within_the_project_leads_somewhere(root):

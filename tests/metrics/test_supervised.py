@@ -114,7 +114,7 @@ def test_information_on_a_large_grid_agrees_with_scikit_learn():
 @pytest.mark.parametrize(
     ("encoder", "options", "cause"),
     [
-        (lambda x: x, {}, "must return codes"),
+        (lambda x: truth(x).T, {}, "must return codes"),
         (lambda x: (x, x), {}, "tuple"),
         (lambda x: truth(x) / 0, {}, "NaN"),
         ("runs/mine", {}, "no run at runs/mine"),
