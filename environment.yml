@@ -5,6 +5,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - beautifulsoup4>=4.12
   - click>=8.1
   - cloudpickle>=3.0
   - filelock>=3.13

@@ -1,7 +1,7 @@
 import pytest
 
 from vpnb import InputError
-from vpnb.files import atomic, read_json, write_bytes
+from vpnb.files import atomic, read_json, read_unicode, write_bytes
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -30,3 +30,11 @@ def test_damaged_json_is_named(tmp_path, text):
     (tmp_path / "a.json").write_text(text)
     with pytest.raises(InputError, match=r"a\.json"):
         read_json(tmp_path / "a.json")
+
+
+def test_a_file_that_is_not_unicode_is_named_and_not_misread(tmp_path):
+    (path := tmp_path / "s.yaml").write_text("out: é", "utf-16")
+    assert read_unicode(path) == "out: é"
+    path.write_text("out: é", "cp1252")
+    with pytest.raises(InputError, match=r"s\.yaml is in neither UTF-8 nor UTF-16"):
+        read_unicode(path)

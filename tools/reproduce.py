@@ -21,7 +21,7 @@ import vpnb
 from vpnb.cli.compare import report
 from vpnb.cli.sweep import UNFINISHED
 from vpnb.devices import cores
-from vpnb.files import read_json, write_json
+from vpnb.files import read_json, read_unicode, write_json
 from vpnb.runs import sweep
 from vpnb.runs.grid import grid
 from vpnb.runs.params_file import read_params
@@ -83,7 +83,7 @@ def run_checks(folder: Path, smoke: bool, deadline: float) -> dict[str, str]:
 
 def stages(smoke: bool, graphs: bool) -> list[tuple[list[vpnb.Config], int | None]]:
     """Each stage's runs, and how many train at a time. A VAE alone leaves most of a GPU idle."""
-    given = read_params(ROOT / "params/sweep-paper.yaml") | (SMOKE if smoke else {})
+    given = read_params(ROOT / "params/sweep-paper.yaml", read_unicode) | (SMOKE if smoke else {})
     configs = grid(given | {"tf32": True, "cuda_graphs": graphs})
     # Without a network there is no official file, and then the rendered data must be asked for.
     sources = {name: vpnb.load_dataset(name).source for name in {c.dataset for c in configs}}

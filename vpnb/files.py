@@ -102,14 +102,29 @@ def sha256(path: Path) -> str:
 
 def read_text(path: Path) -> str:
     """A file that a person wrote, in UTF-8, UTF-16 or Windows-1252."""
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(_read(path), user_encodings=["utf-8", "windows-1252"])
+    return _text(path, decoded.unicode_markup or "")
+
+
+def read_unicode(path: Path) -> str:
+    """A file in UTF-8 or UTF-16. Sweeps read with this, since bare GPU images lack bs4."""
+    content = _read(path)
     try:
-        content = path.read_bytes()
+        return _text(path, content.decode(json.detect_encoding(content)))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is in neither UTF-8 nor UTF-16. Save it as UTF-8.") from error
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
+
+
+def _text(path: Path, text: str) -> str:
     if "\0" in text:
         raise InputError(
             f"{path} is not a text file. Save it as UTF-8; from a spreadsheet, as CSV."

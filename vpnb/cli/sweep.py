@@ -9,6 +9,7 @@ from vpnb import progress, values
 from vpnb.cli.compare import report
 from vpnb.cli.train import add_parameters, parameters
 from vpnb.errors import InputError, check_count
+from vpnb.files import read_unicode
 from vpnb.places import locate, runs_folder
 
 UNFINISHED = 75  # the exit code that asks to be run again, EX_TEMPFAIL
@@ -39,9 +40,10 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from vpnb.runs import grid, sweep
+    from vpnb.runs.params_file import read_params
 
     typed = {k: grid.typed(k, value) for k, value in parameters([], options.parameters).items()}
-    grids = (grid.grid(parameters([file], []) | typed) for file in options.files)
+    grids = (grid.grid(read_params(file, read_unicode) | typed) for file in options.files)
     configs = grid.distinct([config for own in grids for config in own])
     if options.workers is not None:
         check_count("--workers", options.workers)

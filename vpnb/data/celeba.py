@@ -19,7 +19,7 @@ from vpnb.data.labels import SPLITS, Columns, Labels
 from vpnb.data.members import named
 from vpnb.data.pictures import Layout
 from vpnb.errors import InputError, UnavailableError
-from vpnb.files import read_text
+from vpnb.files import read_unicode
 
 HOME = "https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html"
 FRAME, CROP = (178, 218), (25, 57, 128)  # width and height; left, top and side
@@ -148,7 +148,7 @@ def _pose(landmarks: Columns) -> Columns:
 
 def _read(path: Path, names: Sequence[str]) -> Columns:
     """The text form has a count before its header; the CSV form's header starts with image_id."""
-    text = read_text(path).translate(str.maketrans(',;"', "   "))
+    text = read_unicode(path).translate(str.maketrans(',;"', "   "))
     lines = [line for line in text.splitlines() if len(line.split(maxsplit=1)) > 1]
     try:
         titles = [title for title in lines[0].split() if title != "image_id"]

@@ -5,6 +5,7 @@ YAML's own guesses would make False of `no` and 8 of `010`, and let a repeated k
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,10 @@ from vpnb.files import read_text
 QUOTED = re.compile(r"^([\w-]+: )[“‘](.*)[”’]$")  # by a word processor
 
 
-def read_params(path: str | os.PathLike[str]) -> dict[str, Any]:
-    lines = read_text(Path(os.path.expanduser(path))).splitlines()
+def read_params(
+    path: str | os.PathLike[str], read: Callable[[Path], str] = read_text
+) -> dict[str, Any]:
+    lines = read(Path(os.path.expanduser(path))).splitlines()
     lines = [re.sub(r"^([\w-]+)\s*[:=]\s*", r"\1: ", line.strip()) for line in lines]
     lines = [QUOTED.sub(r"\1\2", re.sub(r"\s+#", " #", line)) for line in lines]
 

@@ -11,7 +11,7 @@ from vpnb import progress
 from vpnb.data.catalog import CATALOG, IN_MEMORY
 from vpnb.data.dataset import CELEBA, Identity
 from vpnb.errors import InputError, choose
-from vpnb.files import read_json, write_bytes
+from vpnb.files import read_json, read_unicode, write_bytes
 from vpnb.formats import Table
 from vpnb.metrics.protocols import describe
 from vpnb.metrics.table import ETAS, METRICS, live_latents
@@ -250,7 +250,7 @@ def _recipes(params: Path) -> dict[str, str]:
     names: dict[str, str] = {}
     for path in sorted(params.glob("*.y*ml")):
         with suppress(InputError):  # such as a file for another notebook
-            given = read_params(path) | {"out": None}
+            given = read_params(path, read_unicode) | {"out": None}
             if ":" in str(given.get("model")):
                 continue  # reading a table imports nobody's code
             configs = grid(given, tell=False)
