@@ -25,7 +25,7 @@ PROTOCOL = {"protocol": "quick", "pairs": 2000, "eta": 0.05, "epochs": 100, "rep
 if __name__ == "__main__":
     experiments = defaultdict(list)
     for config in grid(SHARED | OWN) + grid(SHARED | {"model": ["beta_tcvae", "cascade_vp"]}):
-        beta = config.settings().get("beta")
+        beta = config.definition().get("beta")
         name = f"{config.model_name}, β = {beta:g}" if beta else config.model_name
         experiments[name].append(vpnb.train(config))
     rows = []

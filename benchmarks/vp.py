@@ -27,13 +27,13 @@ from benchmarks.generators import GENERATORS, LATENTS, disc
 from benchmarks.memory import peak_gb
 from vpnb.devices import hardware, pick_precision
 from vpnb.files import write_json
-from vpnb.metrics import probe
-from vpnb.metrics.generator import Generator
-from vpnb.metrics.pairs import generate_pairs
-from vpnb.metrics.protocols import Protocol, resolve
-from vpnb.metrics.repeats import best_epoch
-from vpnb.metrics.store import Store, storing
+from vpnb.generator import Generator
 from vpnb.randomness import seeded
+from vpnb.score import probe
+from vpnb.score.pairs import generate_pairs
+from vpnb.score.protocols import Protocol, resolve
+from vpnb.score.repeats import best_epoch
+from vpnb.score.store import Store, storing
 
 RESULTS = Path(__file__).parent.parent / "figures/benchmarks"
 UNFINISHED = RESULTS / "vp-ranking.unfinished.json"

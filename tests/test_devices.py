@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from vpnb import InputError, devices, train
-from vpnb.metrics import probe
+from vpnb.score import probe
 
 
 def test_everything_runs_on_a_pretend_accelerator(my_models):

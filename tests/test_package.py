@@ -23,7 +23,7 @@ def test_public_names_load_and_others_do_not():
 
 def test_papermill_the_command_line_and_the_checks_of_parameters_need_no_torch():
     loaded = modules_after("import papermill\nvpnb.Config(steps=5)\nimport vpnb.cli")
-    assert "vpnb.notebook.engine" in loaded
+    assert "vpnb.engine" in loaded
     assert "torch" not in loaded
 
 

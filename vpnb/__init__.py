@@ -12,27 +12,27 @@ if TYPE_CHECKING:
     from vpnb.data.grid import factor_dataset as factor_dataset
     from vpnb.data.grid import grid_dataset as grid_dataset
     from vpnb.data.load import load_dataset as load_dataset
-    from vpnb.directions import find_directions as find_directions
     from vpnb.errors import InputError as InputError
-    from vpnb.explorer.explore import explore as explore
+    from vpnb.latents.directions import find_directions as find_directions
+    from vpnb.latents.independence import independence as independence
     from vpnb.metrics.betavae import betavae_score as betavae_score
     from vpnb.metrics.dci import dci as dci
     from vpnb.metrics.factorvae import factorvae_score as factorvae_score
     from vpnb.metrics.frechet import frechet_distance as frechet_distance
-    from vpnb.metrics.independence import independence as independence
     from vpnb.metrics.infomec import infomec as infomec
     from vpnb.metrics.mig import mig as mig
-    from vpnb.metrics.pair_writer import write_pairs as write_pairs
     from vpnb.metrics.sap import sap as sap
-    from vpnb.metrics.vp import vp_score as vp_score
-    from vpnb.plots.confusion import plot_confusion as plot_confusion
-    from vpnb.plots.traversals import traversals as traversals
     from vpnb.runs.config import Config as Config
     from vpnb.runs.evaluation import evaluate as evaluate
     from vpnb.runs.run import load_run as load_run
     from vpnb.runs.train import train as train
+    from vpnb.score.pair_writer import write_pairs as write_pairs
+    from vpnb.score.vp import vp_score as vp_score
     from vpnb.tables.comparison import compare as compare
     from vpnb.variation import VPLoss as VPLoss
+    from vpnb.views.confusion import plot_confusion as plot_confusion
+    from vpnb.views.explorer.explore import explore as explore
+    from vpnb.views.traversals import traversals as traversals
 
 _HOMES = {
     "Config": "runs.config",
@@ -42,23 +42,23 @@ _HOMES = {
     "compare": "tables.comparison",
     "dci": "metrics.dci",
     "evaluate": "runs.evaluation",
-    "explore": "explorer.explore",
+    "explore": "views.explorer.explore",
     "factor_dataset": "data.grid",
     "factorvae_score": "metrics.factorvae",
-    "find_directions": "directions",
+    "find_directions": "latents.directions",
     "frechet_distance": "metrics.frechet",
     "grid_dataset": "data.grid",
-    "independence": "metrics.independence",
+    "independence": "latents.independence",
     "infomec": "metrics.infomec",
     "load_dataset": "data.load",
     "load_run": "runs.run",
     "mig": "metrics.mig",
-    "plot_confusion": "plots.confusion",
+    "plot_confusion": "views.confusion",
     "sap": "metrics.sap",
     "train": "runs.train",
-    "traversals": "plots.traversals",
-    "vp_score": "metrics.vp",
-    "write_pairs": "metrics.pair_writer",
+    "traversals": "views.traversals",
+    "vp_score": "score.vp",
+    "write_pairs": "score.pair_writer",
 }
 __all__ = list(_HOMES)
 

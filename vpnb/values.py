@@ -14,6 +14,7 @@ from vpnb.places import locate
 
 Check = Callable[[str, Any], Any]  # from a parameter's name and value to its clean value
 
+BUDGETS = ("smoke", "quick", "medium", "paper")
 PRECISIONS = ("float32", "bfloat16", "auto")
 
 

@@ -16,8 +16,7 @@ import nbformat
 import pytest
 from papermill.cli import papermill
 
-from vpnb import Config, load_run, train, write_pairs
-from vpnb.notebook import launch
+from vpnb import Config, launch, load_run, train, write_pairs
 from vpnb.runs.folder import RunFolder
 
 COMMAND = [str(Path(sys.executable).with_name("papermill")), "notebooks/train.ipynb"]

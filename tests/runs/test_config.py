@@ -132,8 +132,8 @@ def test_runs_go_to_the_same_place_from_inside_notebooks(tmp_path, monkeypatch):
 @pytest.mark.parametrize("dataset", ["dsprites", "3dshapes", "celeba", "3dchairs", "~/photos"])
 def test_every_recipe_is_whole_valid_and_survives_json(dataset, model, budget):
     config = Config(dataset=dataset, model=model, budget=budget)
-    assert None not in config.settings().values()
-    assert Config.from_record(json.loads(json.dumps(config.settings()))) == config
+    assert None not in config.definition().values()
+    assert Config.from_record(json.loads(json.dumps(config.definition()))) == config
 
 
 def test_the_notebook_shows_a_few_parameters_and_the_manual_has_all(root):
@@ -172,7 +172,7 @@ def test_a_config_reads_flat_and_survives_copying():
 @pytest.mark.parametrize("model", ["beta_vae", "factor_vae", "cascade_vp"])
 def test_a_medium_vae_is_the_papers_on_a_tenth_of_its_schedule(model):
     medium, paper = (
-        Config(dataset="dsprites", model=model, budget=b).own for b in ("medium", "paper")
+        Config(dataset="dsprites", model=model, budget=b).settings for b in ("medium", "paper")
     )
     assert medium == paper | {"steps": paper["steps"] // 10, "precision": "auto"}
 

@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 import vpnb
-from vpnb.naming.evidence import explained
+from vpnb.latents.evidence import explained
 
 
 @pytest.mark.parametrize("model", ["cascade_vp", "vpgan"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from vpnb import Config
-from vpnb.metrics.protocols import PROTOCOLS
+from vpnb.score.protocols import PROTOCOLS
 
 
 def write_record(values, protocol=None, failure=None, data=None, precision="float32", **parameters):
@@ -20,7 +20,7 @@ def write_record(values, protocol=None, failure=None, data=None, precision="floa
         "failure": failure,
         "data": data or {},
     }
-    (folder / "config.json").write_text(json.dumps(config.settings() | about))
+    (folder / "config.json").write_text(json.dumps(config.definition() | about))
     used = asdict(PROTOCOLS["quick"]) | (protocol or {})
     found = {
         name: {"value": value, "protocol": used if "vp" in name else {"name": "usual"}}

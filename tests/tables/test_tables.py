@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from vpnb import InputError
 from vpnb.formats import Table
-from vpnb.metrics.protocols import PROTOCOLS
+from vpnb.score.protocols import PROTOCOLS
 from vpnb.tables import charts, claims, scores
 from vpnb.tables.records import read_runs
 

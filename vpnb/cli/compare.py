@@ -25,8 +25,8 @@ def run(options: argparse.Namespace) -> None:
 
 def report(folders: Sequence[Any], stem: Path, models: Sequence[Any]) -> bool:
     """Print and save the table, the plot and the ranking of seeds. False if no run is scored."""
-    from vpnb.plots.pictures import png
     from vpnb.tables.comparison import compare
+    from vpnb.views.pictures import png
 
     try:
         comparison = compare(folders)

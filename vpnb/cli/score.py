@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from vpnb.errors import InputError, check_seed
-from vpnb.metrics.protocols import DEFAULT, FIELDS, PROTOCOLS, resolve
+from vpnb.score.protocols import DEFAULT, FIELDS, PROTOCOLS, resolve
 
 INPUT_MODES = {"diff": "difference", "concat": "stack"}
 CHANNELS = {"difference": 3, "stack": 6}
@@ -82,11 +82,11 @@ def run(options: argparse.Namespace) -> None:
     name, changes = _settings(options)
     check_seed(options.seed)
 
-    from vpnb import reports
     from vpnb.devices import pick_device
-    from vpnb.metrics.pair_folder import is_pair_folder, read_pairs
-    from vpnb.metrics.vp import score_folder, vp_score
     from vpnb.runs.run import load_run
+    from vpnb.score import saving as reports
+    from vpnb.score.pair_folder import is_pair_folder, read_pairs
+    from vpnb.score.vp import score_folder, vp_score
 
     folder = Path(options.folder or options.data_dir).expanduser()
     device, etas = pick_device(options.device), changes.pop("eta", [None])

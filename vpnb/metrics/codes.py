@@ -18,8 +18,8 @@ from scipy.stats import gamma, random_table, rankdata
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError, check_count, check_seed, subset
+from vpnb.generator import WRAP_ENCODER, Caller, as_tensor, evaluating, method, opened, owner
 from vpnb.memory import keeping_memory
-from vpnb.metrics.calling import WRAP_ENCODER, Caller, as_tensor, evaluating, method, opened, owner
 from vpnb.randomness import seeded
 
 Encoder = Any  # a callable from images (N, C, H, W) to codes (N, K), or anything with `encode`

@@ -18,11 +18,19 @@ from vpnb import progress
 from vpnb.data.dataset import Dataset, resize
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, check_count
+from vpnb.generator import (
+    BATCH,
+    Caller,
+    Generator,
+    Sampler,
+    as_tensor,
+    eight_bits,
+    evaluating,
+    opened,
+    owner,
+)
 from vpnb.memory import keeping_memory
-from vpnb.metrics.calling import Caller, as_tensor, evaluating, opened, owner
 from vpnb.metrics.features import choose_extractor, is_inception
-from vpnb.metrics.generator import BATCH, Generator, eight_bits
-from vpnb.metrics.prior import Sampler
 from vpnb.metrics.score import Score
 from vpnb.randomness import seeded
 from vpnb.state import computation

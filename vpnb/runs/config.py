@@ -67,12 +67,12 @@ class Config:
     tf32: bool = setting(values.flag, False)
     cuda_graphs: bool = setting(values.flag, False)
 
-    own: Values = field(hash=False, default_factory=dict)  # the model's settings
+    settings: Values = field(hash=False, default_factory=dict)  # the model's settings
     _chosen: tuple[str, ...] = field(compare=False, default=())  # those that the user gave
 
     def __init__(self, /, **given: Any) -> None:
         # `dataclasses.replace` passes the last two fields back.
-        own, chosen = given.pop("own", {}), [*given.pop("_chosen", ()), *given]
+        own, chosen = given.pop("settings", {}), [*given.pop("_chosen", ()), *given]
         given = own | given
         given = {name: value for name, value in given.items() if not name.startswith("PAPERMILL_")}
         model = _model("model", given.get("model") or Config.model)
@@ -85,7 +85,7 @@ class Config:
         usual = self.family.recipe(self.model, self.dataset, self.budget)
         if foreign := [name for name in clean if name not in usual]:
             raise self._not_its_setting(foreign[0])
-        vars(self)["own"] = self.family.settle(self.model, usual, clean)
+        vars(self)["settings"] = self.family.settle(self.model, usual, clean)
         vars(self)["_chosen"] = tuple(name for name in clean if name in chosen)
         vars(self)["metrics"] = self.metrics or self.usual_metrics()
         self.typed()
@@ -105,7 +105,7 @@ class Config:
 
     def __getattr__(self, name: str) -> Any:
         """A setting of the model. One that only other models have is None."""
-        if name in (own := vars(self).get("own", {})):
+        if name in (own := vars(self).get("settings", {})):
             return own[name]
         if any(name in family.checks for family in FAMILIES):
             return None
@@ -133,7 +133,7 @@ class Config:
 
     def with_data(self, dataset: str, source: str) -> Self:
         """The same choices for another data set, which may have another recipe."""
-        chosen = {name: self.own[name] for name in self._chosen}
+        chosen = {name: self.settings[name] for name in self._chosen}
         common = {name: getattr(self, name) for name in checks_of(Config)}
         if self.metrics == self.usual_metrics():
             del common["metrics"]
@@ -148,32 +148,44 @@ class Config:
         return family_of(self.model)
 
     @property
+    def encodes(self) -> bool:
+        return self.family.encodes
+
+    @property
+    def code(self) -> str:
+        return self.family.code()
+
+    @property
+    def title(self) -> str:
+        return self.family.titles[self.model]
+
+    @property
     def model_name(self) -> str:
         """One of ours as it is typed, and a user's by its class alone."""
         return self.model if self.model in MODELS else self.family.titles[self.model]
 
     def typed(self) -> Any:
         """The model's settings, as its family's class, which checks them against each other."""
-        return self.family.typed(self.own)
+        return self.family.typed(self.settings)
 
     def usual_metrics(self) -> str:
         """The defaults. The data may turn out not to allow them all."""
         has_factors = grid_entry(self.dataset) or self.dataset.startswith(IN_MEMORY)
         return ",".join(usual_metrics(bool(has_factors) and self.family.encodes))
 
-    def settings(self) -> Values:
+    def definition(self) -> Values:
         """Everything that decides what is learnt."""
-        return {name: getattr(self, name) for name in LEARNING} | self.own
+        return {name: getattr(self, name) for name in LEARNING} | self.settings
 
     def parameters(self) -> Values:
         """Keywords that give this config again."""
         every = {name: getattr(self, name) for name in checks_of(Config)}
-        return {name: value for name, value in (every | self.own).items() if value is not None}
+        return {name: value for name, value in (every | self.settings).items() if value is not None}
 
     def overrides(self) -> Values:
         """The settings that are not the budget's."""
         usual = self.family.recipe(self.model, self.dataset, self.budget)
-        return {name: self.own[name] for name in usual if self.own[name] != usual[name]}
+        return {name: self.settings[name] for name in usual if self.settings[name] != usual[name]}
 
     @property
     def stem(self) -> str:
@@ -187,3 +199,16 @@ def parameter_checks(model: Any = None) -> dict[str, Check]:
     families = [*FAMILIES, family_of(_model("model", model))] if model else FAMILIES
     settings = {name: check for family in families for name, check in family.checks.items()}
     return checks_of(Config) | settings
+
+
+def list_settings(model: Any) -> set[str]:
+    """The settings of which one value is a list itself."""
+    return {
+        k for k, check in parameter_checks(model).items() if getattr(check, "takes_list", False)
+    }
+
+
+def parameter_names(model: Any) -> list[str]:
+    """The parameters of a run of this model."""
+    name = _model("model", model)
+    return [*checks_of(Config), *family_of(name).recipe(name, "3dshapes", "quick")]

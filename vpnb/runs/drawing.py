@@ -10,18 +10,18 @@ from torch import Tensor
 
 from vpnb.data.dataset import Dataset
 from vpnb.files import write_bytes
-from vpnb.metrics.generator import Generator
-from vpnb.naming.evidence import Evidence, gather_evidence
-from vpnb.naming.matching import followed, name_of
-from vpnb.plots import pictures
-from vpnb.plots.curves import curves
-from vpnb.plots.plate import Plate
-from vpnb.plots.traversals import Row, Traversals
+from vpnb.generator import Generator
+from vpnb.latents.evidence import Evidence, gather_evidence
+from vpnb.latents.matching import followed, name_of
 from vpnb.randomness import seeded
 from vpnb.runs.config import Config
 from vpnb.runs.folder import ANIMATION, CURVES, GRID, LATENTS, RECONSTRUCTIONS, SAMPLES, RunFolder
 from vpnb.runs.run import Run
 from vpnb.state import computation
+from vpnb.views import pictures
+from vpnb.views.curves import curves
+from vpnb.views.plate import Plate
+from vpnb.views.traversals import Row, Traversals
 
 KEY = "The figures are correlation ratios, from 0 to 1."
 

@@ -17,18 +17,17 @@ from vpnb.data.load import load_dataset
 from vpnb.devices import hardware, pick_device
 from vpnb.errors import InputError, choose
 from vpnb.files import write_json
+from vpnb.generator import Generator, Sampler, eight_bits
 from vpnb.metrics.codes import Codes
-from vpnb.metrics.generator import Generator, eight_bits
 from vpnb.metrics.measuring import check_measurable
-from vpnb.metrics.prior import Sampler
 from vpnb.metrics.table import METRICS, usual_metrics
-from vpnb.models.family import BUDGETS
 from vpnb.places import brief, runs_folder
 from vpnb.runs.folder import CONFIG, EVALUATED, FORMAT, SCORES, RunFolder
 from vpnb.runs.opening import metric_names, with_fingerprint
 from vpnb.runs.run import Run
 from vpnb.runs.scoring import add_scores, to_measure
 from vpnb.state import computation
+from vpnb.values import BUDGETS
 
 SIGNED = 64  # images and codes by which one model is told from another
 

@@ -71,7 +71,7 @@ def fit(config: Config, data: Dataset, watch: Callable[[Log], None] | None = Non
                 write_json(folder / CONFIG, record | {kind: summary(error)})
             raise
         if "class" in record:
-            record["class"]["outputs"] = sample_outputs(trainer.model.cpu(), config.family.encodes)
+            record["class"]["outputs"] = sample_outputs(trainer.model.cpu(), config.encodes)
         if "class" in record or failure:
             write_json(folder / CONFIG, record | ({"failure": failure} if failure else {}))
         folder.save_tensors(WEIGHTS, trainer.model.module.state_dict())

@@ -49,7 +49,7 @@ def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
         axes = {name: _several(name, value, own.get(name)) for name, value in wanted.items()}
         for settings in _points(axes, len(points)):
             configs.append(config := Config(**point, **settings))
-            for name in settings.keys() & config.own.keys():
+            for name in settings.keys() & config.settings.keys():
                 value = (
                     settings[name] if settings[name] is None else own[name](name, settings[name])
                 )
@@ -67,14 +67,14 @@ def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
 def _is_in_force(config: Config, name: str, value: Any) -> bool:
     if name == "vp_pairs" and config.model in MODELS and (value or 0) > config.batch_size:
         return False  # their pairs are made from the batch
-    return value in (None, config.own[name])
+    return value in (None, config.settings[name])
 
 
 def distinct(configs: list[Config]) -> list[Config]:
     """Each run once. Those that would learn the same must agree in all their parameters."""
     by_settings: dict[Any, Config] = {}
     for config in configs:
-        key = repr(sorted(config.settings().items()))
+        key = repr(sorted(config.definition().items()))
         if by_settings.setdefault(key, config) != config:
             raise InputError(SAME_RUN)
     return [*by_settings.values()]

@@ -39,7 +39,7 @@ def new_record(config: Config, data: Dataset) -> Record:
     versions = {"vpnb": __version__, "python": platform.python_version()}
     return {
         "format": FORMAT,
-        **config.settings() | {"source": data.source},
+        **config.definition() | {"source": data.source},
         **config.family.record(),
         "precision": pick_precision(config.precision, device),
         "precision_asked": config.precision,
@@ -56,10 +56,10 @@ def identity(record: Mapping[str, Any]) -> dict[str, Any]:
         "data": data.fingerprint or data.name,
         "source": None if data.fingerprint else data.source,
         "model": config.model_name,
-        "code": config.family.code(),
+        "code": config.code,
         "budget": config.budget,
         "seed": config.seed,
-        **config.own,
+        **config.settings,
         "precision": precision_of(record),
     }
 

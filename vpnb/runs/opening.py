@@ -95,4 +95,4 @@ def check_suits(config: Config, data: Dataset) -> None:
         )
     if config.metrics != config.usual_metrics():  # a default that the data rules out is left out
         for name in metric_names(config.metrics):
-            check_measurable(name, data, config.family.encodes)
+            check_measurable(name, data, config.encodes)

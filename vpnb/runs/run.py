@@ -77,11 +77,15 @@ class Run:
 
     @property
     def encodes(self) -> bool:
-        return self.config.family.encodes
+        return self.config.encodes
 
     @property
     def has_posterior(self) -> bool:
         return self.interface.has_posterior
+
+    @property
+    def levels(self) -> dict[str, range]:
+        return self.interface.levels()
 
     @property
     def path(self) -> Path:
@@ -224,9 +228,9 @@ def load_run(path: str | os.PathLike[str], *, device: str = "auto", model: Any =
         raise InputError(
             f"{folder / WEIGHTS} does not fit the {config.model_name} of its config.json. {error}"
         ) from error
-    if "class" in record and record["class"]["code"] != config.family.code():
+    if "class" in record and record["class"]["code"] != config.code:
         if "outputs" in record["class"]:
-            check_outputs(interface, config.family.encodes, record["class"]["outputs"])
+            check_outputs(interface, config.encodes, record["class"]["outputs"])
         else:
             warnings.warn(UNCHECKED, stacklevel=1)
     interface.requires_grad_(False).eval().to(chosen)

@@ -10,11 +10,11 @@ from PIL import Image
 
 from vpnb.metrics.table import ETAS
 from vpnb.models import MODELS
-from vpnb.plots.pictures import drawn, plain_text, with_caption
 from vpnb.tables import paper
 from vpnb.tables.claims import VP, comparable, setting
 from vpnb.tables.records import groups, titles
 from vpnb.tables.scores import DATASETS, RATIOS, method, model_title, scale
+from vpnb.views.pictures import drawn, plain_text, with_caption
 from vpnb.words import counted, one_line
 
 COLOURS = {model: f"C{index}" for index, model in enumerate(MODELS)}

@@ -14,9 +14,9 @@ from scipy import stats
 
 from vpnb.data.catalog import CATALOG
 from vpnb.formats import Table
-from vpnb.models.family import BUDGETS
 from vpnb.tables.records import groups, titles
 from vpnb.tables.scores import DATASETS, model_title, scale
+from vpnb.values import BUDGETS
 from vpnb.words import counted
 
 SETTING = ["dataset", "budget", "source", "latents", "data"]

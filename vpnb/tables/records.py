@@ -13,10 +13,8 @@ from vpnb.data.dataset import CELEBA, Identity
 from vpnb.errors import InputError, choose
 from vpnb.files import read_json, read_unicode, write_bytes
 from vpnb.formats import Table
-from vpnb.metrics.protocols import describe
 from vpnb.metrics.table import ETAS, METRICS, live_latents
 from vpnb.models import MODELS
-from vpnb.models.family import BUDGETS
 from vpnb.places import brief
 from vpnb.runs.config import Config
 from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder
@@ -24,6 +22,8 @@ from vpnb.runs.formats import upgraded_scores
 from vpnb.runs.grid import grid
 from vpnb.runs.identity import digest, identity, precision_label
 from vpnb.runs.params_file import read_params
+from vpnb.score.protocols import describe
+from vpnb.values import BUDGETS
 
 FIRST = [
     "factorvae",
@@ -167,14 +167,14 @@ def _trained(record: dict[str, Any], recipes: dict[str, str]) -> dict[str, Any]:
         "experiment": digest(
             identity(record) | {"seed": None, "precision": precision_label(record)}
         ),
-        "title": config.family.titles[config.model],
+        "title": config.title,
         "recipe": recipes.get(_key(config), changes) if changes else "default",
         "latents": record.get("class", {}).get("latent_dim") or record.get("latent_dim"),
         "steps": config.steps,
         "precision": precision_label(record),
         "weight": config.typed().regularizer,
-        "code": config.family.code()[:6],
-        "settings": config.own,
+        "code": config.code[:6],
+        "settings": config.settings,
         "changed": [name for name in config.overrides() if name != "precision"],
     }
 

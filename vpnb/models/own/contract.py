@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from vpnb.errors import InputError, VpnbError
-from vpnb.metrics.calling import raised
+from vpnb.generator import raised
 from vpnb.models.base import Model
 from vpnb.models.family import Shape, Values
 from vpnb.models.own.trainer import OwnModel

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vpnb.errors import InputError, unknown
-from vpnb.metrics.calling import raised
+from vpnb.generator import raised
 from vpnb.models.own.fingerprint import is_users, reached_modules
 from vpnb.places import importable_project
 

@@ -1,1 +1,0 @@
-"""The traversal figures of the paper, with each latent found by matching."""

@@ -1,0 +1,1 @@
+"""What latents do: their effects, independence, directions and names."""

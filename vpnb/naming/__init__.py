@@ -1,1 +1,0 @@
-"""What each latent stands for: the evidence, and the names that it allows."""

@@ -1,0 +1,147 @@
+"""What the notebooks show: tables, live curves, scores and pictures."""
+
+import os
+import time
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import PIL.Image
+import torch
+from IPython.display import DisplayHandle, Image, Markdown, display
+
+from vpnb import values
+from vpnb.data.dataset import Dataset
+from vpnb.errors import subset
+from vpnb.files import write_bytes
+from vpnb.formats import Table
+from vpnb.generator import Generator
+from vpnb.metrics.table import METRICS, live_latents
+from vpnb.models.base import Log
+from vpnb.places import runs_folder
+from vpnb.runs.config import Config
+from vpnb.runs.folder import SAMPLES
+from vpnb.runs.identity import folder_for, new_record
+from vpnb.runs.parameters import read
+from vpnb.score.pair_folder import is_pair_folder, read_pairs
+from vpnb.score.pairs import generate_pairs
+from vpnb.score.protocols import FIELDS
+from vpnb.state import computation
+from vpnb.views.curves import curves
+from vpnb.views.pictures import png, with_caption
+from vpnb.views.plate import Plate
+
+LONGEST_WAIT = 30  # seconds between two drawings of the live curves
+BESIDE = ("held_out", "chance")  # the VP score
+SHOWN = 8  # latents whose pairs are shown
+
+
+def parameters(namespace: Mapping[str, Any], **kinds: Any) -> SimpleNamespace:
+    """The values of a notebook's first cell, each as an int, float, bool, str, Path or Any."""
+    checks = {int: values.count(0), float: values.number(), bool: values.flag, str: values.text}
+    checks[Path] = values.place
+    return read(namespace, **{k: checks.get(kind, lambda _, v: v) for k, kind in kinds.items()})
+
+
+def table(header: list[str], rows: list[list[Any]], caption: str = "") -> Markdown:
+    return Markdown(Table(header, rows, caption).markdown())
+
+
+def score_table(scores: dict[str, Any], caption: str) -> Markdown:
+    """The content of a run's scores.json. Fractions are times 100, as in the paper."""
+    rows = []
+    for name, score in scores.items():
+        metric = METRICS.get(name)
+        value, remarks = 100 * score["value"], []
+        if metric and not metric.fraction:
+            value, remarks = score["value"], ["a distance, not times 100; lower is better"]
+        if "chance" in score:
+            remarks = [f"± {100 * score['std']:.1f} over repeats"]
+            remarks += [f"{k.replace('_', ' ')} {100 * score[k]:.1f}" for k in BESIDE if k in score]
+        if (live := live_latents(score)) is not None:
+            remarks.append(f"live latents: {live}")
+        if score.get("told_apart") is not None:
+            remarks.append(f"told apart: {score['told_apart']:.1f}")
+        for key, title in metric.extras.items() if metric else ():
+            remarks.append(f"{title} {100 * score[key]:.1f}")
+        rows.append(
+            [score["metric"], f"{value:.1f}", score["protocol"]["name"], "; ".join(remarks)]
+        )
+    return table(["Metric", "Score × 100", "Protocol", ""], rows, caption)
+
+
+def samples(data: Dataset) -> Image:
+    images = data.images(np.random.default_rng(1).integers(len(data), size=10))
+    plate = Plate([images], [(data.name, " × ".join(map(str, data.shape)))], str(data))
+    return Image(plate.render("png"))
+
+
+def picture(path: Path) -> Image | None:
+    """A picture that is stored inside the notebook, if the run has it."""
+    return Image(path.read_bytes()) if path.exists() else None
+
+
+@computation()
+def example_pairs(generator: Any, **options: Any) -> Image:
+    """Three pairs of each of the first few latents. `options` are those of `vp_score`."""
+    if is_pair_folder(generator):
+        pairs = read_pairs(generator)
+    else:
+        others = ("protocol", "latents", *FIELDS)
+        generate = Generator(generator, **{k: v for k, v in options.items() if k not in others})
+        latents = subset("latents", options.get("latents"), generate.sampling.ways)[:SHOWN]
+        pairs = generate_pairs(generate, 3 * SHOWN, latents)
+    images = torch.cat([batch.images[:, :, :3] for batch in islice(pairs.batches, 3)]) / 255
+    labels = pairs.labels[: len(images)]
+    triples = torch.cat([images, (1 + images[:, :1] - images[:, 1:]) / 2], dim=1)
+    latents = labels.unique()[:SHOWN].tolist()
+    strips = [triples[labels == d][:3].flatten(0, 1) for d in latents]
+    plate = Plate(strips, [(f"latent {d}", "") for d in latents], f"From {pairs.record['source']}")
+    return Image(plate.render("png"))
+
+
+class Gallery:
+    """Saves tables and charts in a folder, and puts them in the notebook."""
+
+    def __init__(self, folder: Path) -> None:
+        checking = os.environ.get("VPNB_BUDGET") == "smoke"  # nbval must leave the project alone
+        self.folder = runs_folder() / "tables" if checking else folder
+
+    def __call__(self, name: str, result: Table | PIL.Image.Image) -> None:
+        name = name.replace("/", "_")
+        if isinstance(result, Table):
+            result.save(self.folder, name)
+            display(Markdown(result.markdown()))
+        else:
+            write_bytes(self.folder / f"{name}.png", content := png(result))
+            display(Image(content))
+
+
+class LiveCurves:
+    """Curves and samples, redrawn in place: often at first, and then more and more rarely."""
+
+    def __init__(self, config: Config, data: Dataset) -> None:
+        folder = folder_for(config, new_record(config, data))
+        self.steps, self.samples = config.steps, folder / SAMPLES
+        self.began = self.due = time.monotonic()
+        self.outputs = DisplayHandle(), DisplayHandle()
+        for output in self.outputs:
+            output.display(Markdown(""))
+
+    def __call__(self, log: Log) -> None:
+        if time.monotonic() >= self.due:
+            step = int(log[-1]["step"])
+            self._draw(log, min(self.steps, 2 * step), f"Step {step:,} of {self.steps:,}")
+            now = time.monotonic()
+            self.due = now + min(LONGEST_WAIT, 2 + (now - self.began) / 3)
+
+    def finish(self, log: Log, caption: str) -> None:
+        self._draw(log, self.steps, caption)
+
+    def _draw(self, log: Log, steps: int, caption: str) -> None:
+        self.outputs[0].update(Image(png(with_caption(curves(log, steps), caption))))
+        if self.samples.exists():
+            self.outputs[1].update(picture(self.samples))

@@ -1,1 +1,0 @@
-"""What lets the notebooks run alike under papermill, JupyterLab and nbval."""

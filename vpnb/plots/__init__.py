@@ -1,1 +1,0 @@
-"""Pictures of plain callables and logs."""

@@ -1,0 +1,1 @@
+"""The VP score: pairs, the probe, its protocols, and pair folders."""

@@ -1,0 +1,1 @@
+"""Traversals, curves and the explorer."""
