@@ -8,6 +8,7 @@ the same random numbers, so that a test can compare the losses.
 
 import copy
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -15,8 +16,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vpnb.models.gan.trainer import GANTrainer
-from vpnb.models.vae.trainer import VAETrainer
+from vpnb.models.trainer import Trainer
 from vpnb.nn import critics, style
 from vpnb.variation import redraw_one
 
@@ -29,9 +29,9 @@ def capped(logits: Tensor, d: Tensor) -> Tensor:
     return F.nll_loss((logits.softmax(1) + 1e-12).log(), d)
 
 
-def moved(z: Tensor, scale: float, rng: torch.Generator) -> tuple[Tensor, Tensor]:
-    d = torch.rand(z.shape, generator=rng, device=z.device).argmax(1)
-    delta = scale * torch.randn(len(z), 1, generator=rng, device=z.device)
+def moved(z: Tensor, scale: float) -> tuple[Tensor, Tensor]:
+    d = torch.rand(z.shape, device=z.device).argmax(1)
+    delta = scale * torch.randn(len(z), 1, device=z.device)
     return z + delta * F.one_hot(d, z.shape[1]), d
 
 
@@ -50,21 +50,21 @@ def stock(network: nn.Module, x: Tensor) -> Tensor:
 class PlainVAE:
     """`cascade_vp` at the paper budget, in its last stage."""
 
-    def __init__(self, ours: VAETrainer) -> None:
-        parts = ours.model.encoder, ours.model.decoder, ours.vp.loss.recognizer
+    def __init__(self, ours: Trainer) -> None:
+        parts = ours.model.encoder, ours.model.decoder, ours.model.vp.recognizer
         self.encoder, self.decoder, self.recognizer = self.networks = nn.ModuleList(
             map(plain_copy, parts)
         )
-        self.categories, self.beta = ours.model.categories, ours.schedule.beta_low
-        self.alpha, decay = ours.vp.weight, ours.optimizer.defaults["weight_decay"]
+        self.categories, self.beta = ours.model.categories, ours.model.beta_low
+        self.alpha, decay = ours.model.vp_weight, ours.model.weight_decay
         self.adam = torch.optim.Adam(
-            self.networks.parameters(), ours.schedule.lr, weight_decay=decay
+            self.networks.parameters(), ours.settings["lr"], weight_decay=decay
         )
 
     def decode(self, z: Tensor, category: Tensor) -> Tensor:
         return stock(self.decoder, torch.cat([z, F.one_hot(category, self.categories)], dim=1))
 
-    def step(self, images: Tensor, step: int, rng: torch.Generator) -> dict[str, Tensor]:
+    def step(self, images: Tensor, step: int) -> dict[str, Tensor]:
         def error(logits: Tensor) -> Tensor:
             return F.binary_cross_entropy_with_logits(logits, images, reduction="none").sum(
                 (1, 2, 3)
@@ -73,14 +73,14 @@ class PlainVAE:
         count, device = len(images), images.device
         mean, spread = stock(self.encoder, images).chunk(2, dim=1)
         std = F.softplus(spread) + 1e-6
-        z = mean + std * torch.randn(mean.shape, generator=rng, device=device)
+        z = mean + std * torch.randn(mean.shape, device=device)
         with torch.no_grad():
             each = (torch.full((count,), c, device=device) for c in range(self.categories))
             costs = torch.stack([error(self.decode(z, c)) for c in each], dim=1).cpu().numpy()
         slots = (costs[:, :, None] + 0.001 * np.arange(count)).reshape(count, -1)
         category = torch.as_tensor(linear_sum_assignment(slots)[1] // count, device=device)
         first = self.decode(z, category)
-        other, d = moved(z, 2.0, rng)
+        other, d = moved(z, 2.0)
         seen = first.sigmoid() - self.decode(other, category).sigmoid()
         vp = capped(stock(self.recognizer, seen), d)
         kl = ((mean**2 + std**2 - 1) / 2 - std.log()).sum(1).mean()
@@ -96,7 +96,7 @@ def blur(x: Tensor, layer: style.Blur) -> Tensor:
 
 
 def stylegan(
-    layer: nn.Module, x: Tensor, z: Tensor | None = None, rng: torch.Generator | None = None
+    layer: nn.Module, x: Tensor, z: Tensor | None = None
 ) -> Tensor:
     """One layer of StyleGAN2, by its definition."""
     if isinstance(layer, nn.Sequential):
@@ -123,36 +123,37 @@ def stylegan(
     else:
         y = F.conv2d(x, weight, layer.bias, layer.stride, layer.padding)
     if isinstance(layer, style.NoisyConv):
-        y = y + layer.strength * torch.randn(y[:, :1].shape, generator=rng, device=y.device)
+        y = y + layer.strength * torch.randn(y[:, :1].shape, device=y.device)
     return math.sqrt(2) * F.leaky_relu(y, 0.2) if layer.active else y
 
 
 class PlainGAN:
     """`vpgan` at the paper or the medium budget."""
 
-    def __init__(self, ours: GANTrainer) -> None:
-        parts = ours.generator, ours.generator, ours.discriminator, ours.vp.recognizer
+    def __init__(self, ours: Trainer) -> None:
+        model = ours.model
+        parts = model.learner, model.generator, model.discriminator, model.vp.recognizer
         self.generator, self.average, self.discriminator, self.recognizer = map(plain_copy, parts)
-        self.settings = ours.settings
+        self.settings = SimpleNamespace(**ours.settings)
         learners = [*self.generator.parameters(), *self.recognizer.parameters()]
         self.drawing, self.judging = (
-            torch.optim.Adam(own, ours.settings.lr * slowing, (0.0, 0.99**slowing))
+            torch.optim.Adam(own, self.settings.lr * slowing, (0.0, 0.99**slowing))
             for own, slowing in ((learners, 4 / 5), (self.discriminator.parameters(), 16 / 17))
         )
 
-    def generate(self, z: Tensor, rng: torch.Generator) -> Tensor:
+    def generate(self, z: Tensor) -> Tensor:
         generator = self.generator
         x = generator.constant.repeat(len(z), 1, 1, 1)
         for layer, own in zip(generator.layers, z.split(generator.split, dim=1), strict=True):
-            x = stylegan(layer, x, own, rng)
+            x = stylegan(layer, x, own)
         return stylegan(generator.to_image, x)
 
-    def vary(self, z: Tensor, rng: torch.Generator) -> tuple[Tensor, Tensor]:
+    def vary(self, z: Tensor) -> tuple[Tensor, Tensor]:
         if not self.settings.vp_redraw:
-            return moved(z, 6.0, rng)
-        return redraw_one(z, 4 * torch.rand(z.shape, generator=rng, device=z.device) - 2, rng)[1:]
+            return moved(z, 6.0)
+        return redraw_one(z, 4 * torch.rand(z.shape, device=z.device) - 2)[1:]
 
-    def step(self, images: Tensor, step: int, rng: torch.Generator) -> dict[str, Tensor]:
+    def step(self, images: Tensor, step: int) -> dict[str, Tensor]:
         def learn(adam: torch.optim.Adam, loss: Tensor) -> None:
             adam.zero_grad()
             loss.backward()
@@ -161,19 +162,16 @@ class PlainGAN:
         def judge(x: Tensor) -> Tensor:
             return stylegan(self.discriminator, x)[:, 0]
 
-        real, settings, shape = (
-            2 * images - 1,
-            self.settings,
-            (len(images), sum(self.generator.split)),
-        )
-        z = 4 * torch.rand(shape, generator=rng, device=real.device) - 2
-        other, d = self.vary(z[: settings.vp_pairs], rng)
-        first, second = self.generate(z, rng), self.generate(other, rng)
+        real, settings = 2 * images - 1, self.settings
+        shape = len(images), settings.latent_dim
+        z = 4 * torch.rand(shape, device=real.device) - 2
+        other, d = self.vary(z[: settings.vp_pairs])
+        first, second = self.generate(z), self.generate(other)
         pair = first[: len(second)], second
         seen = torch.cat(pair, dim=1) if settings.vp_view == "stack" else torch.sub(*pair)
         if settings.vp_noise:
             seen = seen + settings.vp_noise * torch.randn(
-                seen.shape, generator=rng, device=z.device
+                seen.shape, device=z.device
             )
 
         self.discriminator.requires_grad_(True)

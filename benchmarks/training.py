@@ -1,6 +1,6 @@
 """A training step, beside a plain baseline: python -m benchmarks.training [DEVICE [CASES [ROUNDS]]]
 
-It prints a table, and saves it in figures/benchmarks/. docs/performance.md explains it.
+It prints a table, and saves it in figures/benchmarks/. docs/results.md explains it.
 """
 
 import json
@@ -14,15 +14,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 import vpnb
 from benchmarks.memory import peak_gb
 from benchmarks.plain_training import PlainGAN, PlainVAE
 from vpnb.devices import hardware, has_bfloat16, pick_device
 from vpnb.files import read_json, write_json
-from vpnb.runs.build import build_trainer
-from vpnb.runs.fast import WARM_UP, stepping
+from vpnb.runs.graphs import WARM_UP
+from vpnb.runs.loop import stepping
 from vpnb.state import kernels
 
 ROOT = Path(__file__).parent.parent
@@ -69,12 +68,6 @@ def clock(work: Callable[[], object], device: torch.device) -> float:
     return time.perf_counter() - start
 
 
-def matrix_rate(device: torch.device) -> float:
-    """Operations a second, on large float32 matrices; with TF32 on CUDA."""
-    side = 2048 if device.type == "cpu" else 8192
-    matrix = torch.randn(side, side, device=device)
-    with kernels(tf32=True, repeatable=False):
-        return 2 * side**3 / min(clock(lambda: matrix @ matrix, device) for _ in range(5))
 
 
 @contextmanager
@@ -89,7 +82,7 @@ def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict
     device, config = torch.device(name), configure(changes)
     data = vpnb.load_dataset(config.dataset, size=config.size, source="rendered")
     images = data.images(torch.arange(config.batch_size) * 7001).to(device)
-    trainer, rng = build_trainer(config, data, device), torch.Generator(device)
+    trainer: Any = config.trainer(data.shape, device)
     is_gan = config.model == "vpgan"
     if kind == "plain":
         trainer = (PlainGAN if is_gan else PlainVAE)(trainer)
@@ -97,13 +90,13 @@ def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict
     with (
         plain_steps(trainer)
         if kind == "plain"
-        else stepping(trainer, device, tuned, tuned, precision) as step
+        else stepping(trainer, config.replace(tf32=tuned, cuda_graphs=tuned), precision) as step
     ):
 
         def seconds(number: int, count: int, warm_up: int) -> float:
             def work(times: int) -> None:
                 for _ in range(times):
-                    step(images, number, rng.manual_seed(0))
+                    step(images, number)
 
             work(warm_up)
             return clock(lambda: work(count), device) / count
@@ -118,17 +111,6 @@ def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict
     return result | {"peak_gb": peak_gb()}
 
 
-def operations(changes: dict[str, Any]) -> int:
-    """Of a step without R1, by the definitions of its convolutions and matrix products."""
-    device, config = torch.device("meta"), configure(changes)
-    data = vpnb.load_dataset(config.dataset, size=config.size, source="rendered")
-    trainer = build_trainer(config, data, device)
-    for optimizer in trainer.optimizers.values():
-        optimizer.step = lambda: None  # fused Adam has no meta kernel
-    images = torch.empty(config.batch_size, *data.shape, device=device)
-    with FlopCounterMode(display=False) as counter:
-        trainer.update(images, trainer.prepare(FIRST + 1), torch.Generator())
-    return counter.get_total_flops()
 
 
 def benchmark(
@@ -145,7 +127,7 @@ def benchmark(
     chosen = pick_device(device)
     kinds = ["plain", "vpnb", "tuned"][: 3 if chosen.type == "cuda" else 2]
     kinds += ["bfloat16"] if has_bfloat16(chosen) else []
-    rate, rows = matrix_rate(chosen), []
+    rows = []
     cases = cases or ("smoke" if smoke else "cpu" if chosen.type == "cpu" else "gpu")
     timed = read_json(keep) if keep and keep.exists() else {}
     for case, (changes, steps) in CASES[cases].items():
@@ -156,18 +138,16 @@ def benchmark(
             found[kind].append(json.loads(subprocess.check_output(command, cwd=ROOT)))
             if keep:
                 write_json(keep, timed)
-        work = operations(changes)
         for kind, own in found.items():
             seconds = [each["seconds"] for each in own]
             ratios = np.divide([each["seconds"] for each in found["plain"]], seconds).tolist()
             row = {"case": case, "code": kind, "seconds": seconds, "ratios": ratios}
-            row |= {"peak_gb": max(each["peak_gb"] for each in own), "gflop": work / 1e9}
-            rows.append(row | {"share": work / np.median(seconds) / rate})
+            rows.append(row | {"peak_gb": max(each["peak_gb"] for each in own)})
     about = {"hardware": hardware(chosen), "torch": torch.__version__, "device": chosen.type}
-    return {"rows": rows, "matrix_gflops": rate / 1e9, **about}
+    return {"rows": rows, **about}
 
 
-HEADER = ["Case", "Code", "ms a step", "Speed-up (range)", "Peak GB", "Share of matrix rate"]
+HEADER = ["Case", "Code", "ms a step", "Speed-up (range)", "Peak GB"]
 
 
 def table(result: dict[str, Any]) -> list[list[str]]:
@@ -175,14 +155,7 @@ def table(result: dict[str, Any]) -> list[list[str]]:
         low, middle, high = np.percentile(row["ratios"], [0, 50, 100])
         ratio = "" if row["code"] == "plain" else f"{middle:.2f} ({low:.2f} to {high:.2f})"
         time = f"{1000 * np.median(row['seconds']):,.1f}"
-        return [
-            row["case"],
-            row["code"],
-            time,
-            ratio,
-            f"{row['peak_gb']:.2f}",
-            f"{row['share']:.0%}",
-        ]
+        return [row["case"], row["code"], time, ratio, f"{row['peak_gb']:.2f}"]
 
     return [*map(cells, result["rows"])]
 

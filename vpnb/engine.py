@@ -8,7 +8,6 @@ from papermill.engines import NBClientEngine
 from traitlets.config import Config
 
 from vpnb import launch, progress
-from vpnb.runs.config import parameter_checks
 from vpnb.runs.parameters import assigned, check_parameters
 
 
@@ -25,7 +24,6 @@ class Engine(NBClientEngine):  # type: ignore[misc]
         given = nb.metadata.papermill.get("parameters", {})
         if any("Config.from_notebook(" in cell.source for cell in nb.cells):
             # That call checks the other names, once it knows the model's.
-            known = [*dict.fromkeys([*known, *parameter_checks()])]
             given = [name for name in given if not name.isidentifier() or iskeyword(name)]
         check_parameters(given, known)
         os.environ.pop(progress.SESSION, None)  # the kernel's notes are for this terminal

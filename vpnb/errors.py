@@ -1,8 +1,11 @@
 """The errors that vpnb raises on purpose."""
 
+import traceback
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 MOST = 10_000_000  # of pairs, points and the like; more would fill the memory before any error
@@ -40,6 +43,16 @@ def summary(error: BaseException) -> str:
     """An error's kind and its first line, for a record."""
     first, _, _ = str(error).strip().partition("\n")
     return f"{type(error).__name__}: {first}"
+
+
+def raised(error: BaseException) -> str:
+    """What an error says, and the last line of the user's own code that led to it."""
+    packages = filter(None, map(find_spec, ("torch", "vpnb")))
+    libraries = (*(str(Path(package.origin or "").parent) for package in packages), "<frozen")
+    frames = traceback.extract_tb(error.__traceback__)
+    users = [frame for frame in frames if not frame.filename.startswith(libraries)]
+    place = f" at {Path(users[-1].filename).name}, line {users[-1].lineno}" if users else ""
+    return f"raised {type(error).__name__}{place}: {error}"
 
 
 def choose(kind: str, name: object, known: Collection[str]) -> str:

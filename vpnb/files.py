@@ -132,13 +132,13 @@ def _text(path: Path, text: str) -> str:
     return text
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, remedy: str = "") -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())  # as bytes, so that a byte-order mark is understood
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
-        raise DamagedError(f"{path} is damaged ({error}).") from error
+        raise DamagedError(f"{path} is damaged ({error}). {remedy}".strip()) from error
     if not isinstance(content, dict):
-        raise DamagedError(f"{path} is damaged (it does not hold a JSON object).")
+        raise DamagedError(f"{path} is damaged (it does not hold a JSON object). {remedy}")
     return content

@@ -7,13 +7,11 @@ import inspect
 import math
 import os
 import threading
-import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,7 +25,7 @@ import vpnb
 from vpnb import progress
 from vpnb.data.dataset import resize
 from vpnb.devices import pick_device
-from vpnb.errors import InputError, VpnbError, check_count, check_seed
+from vpnb.errors import InputError, VpnbError, check_count, check_seed, raised
 from vpnb.randomness import seeded
 
 # Calls a user's model as it expects to be called, and leaves it as it was.
@@ -183,15 +181,6 @@ def refusal(function: Any, what: str, given: str, remedy: str, error: Exception)
     """Says how a user's callable was called, what it raised and where, and how to wrap it."""
     name = getattr(function, "__qualname__", type(function).__name__)
     return InputError(f"The {what}, {name}, was called with {given}, and {raised(error)}\n{remedy}")
-
-
-def raised(error: BaseException) -> str:
-    """What an error says, and the last line of the user's own code that led to it."""
-    libraries = tuple(str(Path(package.__file__ or "").parent) for package in (torch, vpnb))
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [f for f in frames if not f.filename.startswith((*libraries, "<frozen"))]
-    place = f" at {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
-    return f"raised {type(error).__name__}{place}: {error}"
 
 
 def as_tensor(value: Any, demand: str) -> Tensor:

@@ -20,11 +20,9 @@ from vpnb.files import write_bytes
 from vpnb.formats import Table
 from vpnb.generator import Generator
 from vpnb.metrics.table import METRICS, live_latents
-from vpnb.models.base import Log
 from vpnb.places import runs_folder
 from vpnb.runs.config import Config
-from vpnb.runs.folder import SAMPLES
-from vpnb.runs.identity import folder_for, new_record
+from vpnb.runs.folder import SAMPLES, Log
 from vpnb.runs.parameters import read
 from vpnb.score.pair_folder import is_pair_folder, read_pairs
 from vpnb.score.pairs import generate_pairs
@@ -121,27 +119,21 @@ class Gallery:
 
 
 class LiveCurves:
-    """Curves and samples, redrawn in place: often at first, and then more and more rarely."""
+    """A `watch` for `train`. It redraws the curves and samples, more and more rarely."""
 
-    def __init__(self, config: Config, data: Dataset) -> None:
-        folder = folder_for(config, new_record(config, data))
-        self.steps, self.samples = config.steps, folder / SAMPLES
-        self.began = self.due = time.monotonic()
-        self.outputs = DisplayHandle(), DisplayHandle()
-        for output in self.outputs:
+    def __init__(self, config: Config) -> None:
+        self.steps, self.began = config.steps, time.monotonic()
+        self.due = self.began
+        self.curves, self.samples = DisplayHandle(), DisplayHandle()
+        for output in (self.curves, self.samples):
             output.display(Markdown(""))
 
-    def __call__(self, log: Log) -> None:
-        if time.monotonic() >= self.due:
-            step = int(log[-1]["step"])
-            self._draw(log, min(self.steps, 2 * step), f"Step {step:,} of {self.steps:,}")
-            now = time.monotonic()
-            self.due = now + min(LONGEST_WAIT, 2 + (now - self.began) / 3)
-
-    def finish(self, log: Log, caption: str) -> None:
-        self._draw(log, self.steps, caption)
-
-    def _draw(self, log: Log, steps: int, caption: str) -> None:
-        self.outputs[0].update(Image(png(with_caption(curves(log, steps), caption))))
-        if self.samples.exists():
-            self.outputs[1].update(picture(self.samples))
+    def __call__(self, log: Log, path: Path) -> None:
+        if time.monotonic() < self.due and log[-1]["step"] < self.steps:
+            return
+        step = int(log[-1]["step"])
+        chart = curves(log, min(self.steps, 2 * step))
+        self.curves.update(Image(png(with_caption(chart, f"Step {step:,} of {self.steps:,}"))))
+        self.samples.update(picture(path / SAMPLES))
+        now = time.monotonic()
+        self.due = now + min(LONGEST_WAIT, 2 + (now - self.began) / 3)

@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from vpnb.errors import InputError, choose
 from vpnb.places import locate
 
+Values = dict[str, Any]  # parameters by name
 Check = Callable[[str, Any], Any]  # from a parameter's name and value to its clean value
 
 BUDGETS = ("smoke", "quick", "medium", "paper")
@@ -47,12 +48,6 @@ def count(least: int = 1, most: float = math.inf) -> Check:
     return number(least, most, whole=True)
 
 
-def takes_list(check: Check) -> Check:
-    """Marks a check whose value is a list itself, so that a sweep needs a list of lists."""
-    vars(check)["takes_list"] = True
-    return check
-
-
 def one_of(options: Collection[str]) -> Check:
     return lambda name, value: choose(name, value, options)
 
@@ -82,7 +77,6 @@ def schedule(name: str, value: Any) -> float | str:
     return " to ".join(f"{stop:.12g}" for stop in stops)
 
 
-@takes_list
 def counts(name: str, value: Any) -> tuple[int, ...]:
     """Whole numbers in a list, or separated by commas or plus signs."""
     parts = (
@@ -132,3 +126,32 @@ def device(name: str, value: Any) -> str:
     if re.fullmatch(r"[a-z]+:\d+", word):
         return word
     return choose(name, word, ("auto", "cpu", "cuda", "mps"))
+
+
+def anything(name: str, value: Any) -> Any:
+    """A number, a flag or else text, whether it comes as that or typed in a file."""
+    if isinstance(value, list | tuple):
+        return several(name, value)
+    if not isinstance(value, bool | int | float | str):
+        raise InputError(f"{name} must be a number, a flag, text or a list of them, not {value!r}.")
+    for kind in (int, float) if isinstance(value, str) else ():
+        with suppress(ValueError):
+            return kind(value)
+    return {"true": True, "false": False}.get(str(value).lower(), value)
+
+
+def several(name: str, value: Any) -> tuple[Any, ...]:
+    """Any values, in a list or separated by commas."""
+    parts = value if isinstance(value, list | tuple) else str(value).strip("[]() ").split(",")
+    return tuple(anything(name, p.strip() if isinstance(p, str) else p) for p in parts if p != "")
+
+
+TAKE_LISTS = (counts, several)  # one value is a list itself, so a sweep needs a list of lists
+
+# For the keywords of a model's constructor, whose annotations say what they take.
+Count = Annotated[int, count()]
+Whole = Annotated[int, count(0)]
+Latents = Annotated[int, count(1, 512)]
+Weight = Annotated[float, number()]
+Width = Annotated[float, number(0, 16, strict=True)]
+Schedule = Annotated[float | str, schedule]

@@ -6,7 +6,6 @@ from typing import Any
 
 from vpnb.errors import InputError
 from vpnb.metrics.table import METRICS
-from vpnb.runs.config import Config
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
@@ -39,19 +38,19 @@ def parameters(files: list[str] | None, pairs: list[list[str]] | None) -> dict[s
 
 
 def run(options: argparse.Namespace) -> None:
+    from vpnb import ranks
+    from vpnb.runs import group
+    from vpnb.runs.config import Config
+    from vpnb.runs.train import train
+
     given = parameters(options.files, options.parameters)
     started = int(os.environ["WORLD_SIZE"]) if "TORCHELASTIC_RUN_ID" in os.environ else None
     config = Config(**given | {"processes": given.get("processes") or started})
     if started not in (None, config.processes):
         raise InputError(f"processes is {config.processes}, but torchrun started {started}.")
-
-    from vpnb import ranks
-    from vpnb.runs import group
-    from vpnb.runs.train import train
-
     if started and started > 1:
         ranks.join()
-    if ranks.place()[0]:
+    if ranks.rank:
         group.follow()
     else:
         train(config)

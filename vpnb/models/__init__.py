@@ -1,11 +1,21 @@
-"""The families of models. Each is one folder, and nothing outside asks which family it has.
+"""The models. Each is one file, written on the contract that users' models keep: contract.py."""
 
-This imports no torch, so that parameters are checked at once.
-"""
+from typing import Any
 
-from vpnb.models.family import Family
-from vpnb.models.gan import GANs
-from vpnb.models.vae import VAEs
+from vpnb.models.beta_tcvae import BetaTCVAE
+from vpnb.models.beta_vae import BetaVAE
+from vpnb.models.cascade_vp import CascadeVAE, CascadeVP
+from vpnb.models.factor_vae import FactorVAE
+from vpnb.models.infogan import InfoGAN
+from vpnb.models.vpgan import VPGAN, FlatVPGAN
 
-FAMILIES: list[Family] = [VAEs(), GANs()]
-MODELS = {model: family for family in FAMILIES for model in family.titles}
+MODELS: dict[str, Any] = {
+    "beta_vae": BetaVAE,
+    "factor_vae": FactorVAE,
+    "beta_tcvae": BetaTCVAE,
+    "cascade_vae": CascadeVAE,
+    "cascade_vp": CascadeVP,
+    "infogan": InfoGAN,
+    "vpgan": VPGAN,
+    "vpgan_flat": FlatVPGAN,
+}

@@ -8,11 +8,12 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-
-from vpnb.nn.strided import Double, Halve, Tape
+from torch.nn import functional as F
 
 Shape = tuple[int, int, int]  # (C, H, W)
 Activation = type[nn.Module]
+
+LANES = 8  # a CPU works on so many output channels at once, and wastes those that are missing
 
 
 class ConvNet(nn.Sequential):
@@ -29,7 +30,7 @@ class ConvNet(nn.Sequential):
         channels = _channels(image_shape, width)
         layers: list[nn.Module] = []
         for before, after in pairwise(channels):
-            layers += [Halve(before, after), _in_place(activation)]
+            layers += [nn.Conv2d(before, after, 4, stride=2, padding=1), _in_place(activation)]
         height, breadth = (side >> (len(channels) - 1) for side in image_shape[1:])
         super().__init__(
             *layers,
@@ -60,10 +61,24 @@ class Decoder(nn.Sequential):
         )
         self.apply(initialize)
 
-    def forward(self, x: Tensor, tape: Tape | None = None) -> Tensor:
-        for layer in self:
-            x = tape(layer, x) if tape else layer(x)
-        return x
+
+class Double(nn.ConvTranspose2d):
+    """A transposed 4×4 convolution of stride 2, which doubles the resolution.
+
+    To few channels a CPU computes it slowly. A plain convolution that makes each 2×2 block of the
+    output at once gives the same values faster.
+    """
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 4, stride=2, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        if not x.is_cpu or self.out_channels >= LANES or self.bias is None:
+            return super().forward(x)
+        taps = self.weight.unflatten(3, (2, 2)).unflatten(2, (2, 2)).flip(2, 4)
+        weight = taps.permute(1, 3, 5, 0, 2, 4).flatten(0, 2)
+        blocks = F.conv2d(x, weight, self.bias.repeat_interleave(4), padding=1)
+        return F.pixel_shuffle(blocks, 2)[:, :, 1:-1, 1:-1]
 
 
 class ToMaps(nn.Module):
@@ -76,13 +91,6 @@ class ToMaps(nn.Module):
 def channels_last(network: nn.Module) -> None:
     """Lay its weights out as convolutions are fastest."""
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-
-def keep_layout(images: Tensor) -> Tensor:
-    """Make the gradient of these images channels-last, which that of a slice of them is not."""
-    if images.requires_grad:
-        images.register_hook(lambda g: g.contiguous(memory_format=torch.channels_last))
-    return images
 
 
 def _in_place(activation: Activation) -> nn.Module:

@@ -31,7 +31,7 @@ class Residual(nn.Module):
 class GroupDeviation(nn.Module):
     """Adds a channel that tells how much each run of `group` images varies, to expose collapse."""
 
-    def __init__(self, group: int) -> None:
+    def __init__(self, group: int = 4) -> None:
         super().__init__()
         self.group = group
 
@@ -47,7 +47,7 @@ def _channels(side: int, width: float) -> int:
     return max(8, math.ceil(width * 1024 / side))
 
 
-def residual(shape: Shape, outputs: int, width: float, group: int) -> nn.Sequential:
+def residual(shape: Shape, outputs: int, width: float) -> nn.Sequential:
     """StyleGAN2's discriminator."""
     sides = [shape[1] >> level for level in range(shape[1].bit_length() - 2)]
     channels = [_channels(side, width) for side in sides]
@@ -55,7 +55,7 @@ def residual(shape: Shape, outputs: int, width: float, group: int) -> nn.Sequent
     return nn.Sequential(
         Conv(shape[0], channels[0], 1),
         *(Residual(before, after) for before, after in pairwise(channels)),
-        GroupDeviation(group),
+        GroupDeviation(),
         Conv(channels[-1] + 1, channels[-1]),
         nn.Flatten(),
         Dense(16 * channels[-1], hidden),
@@ -63,14 +63,14 @@ def residual(shape: Shape, outputs: int, width: float, group: int) -> nn.Sequent
     )
 
 
-def strided(shape: Shape, outputs: int, width: float, group: int) -> nn.Sequential:
+def strided(shape: Shape, outputs: int, width: float) -> nn.Sequential:
     """A 4×4 convolution of stride 2 in place of each residual block: several times cheaper."""
     sides = [shape[1] >> level for level in range(1, shape[1].bit_length() - 2)]
     channels = [shape[0], *(_channels(side, width) for side in sides)]
     hidden = math.ceil(width * 512)
     return nn.Sequential(
         *(Conv(before, after, 4, stride=2) for before, after in pairwise(channels)),
-        GroupDeviation(group),
+        GroupDeviation(),
         nn.Flatten(),
         Dense(16 * (channels[-1] + 1), hidden),
         Dense(hidden, outputs, active=False),

@@ -1,4 +1,4 @@
-"""The style generators, as lists of layers after a 4×4 constant. It imports no torch.
+"""The style generators, as lists of layers after a 4×4 constant.
 
     U512    a 3×3 convolution to 512 channels that doubles the resolution
     C415    a plain 3×3 convolution
@@ -9,7 +9,9 @@
 give no widths: entry i of their lists has ⌊512 · 2^(−0.15 i)⌋ channels, as in the authors' code.
 """
 
+import math
 import re
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from vpnb.errors import InputError
@@ -61,8 +63,12 @@ def parse(text: str) -> list[Layer]:
     return layers
 
 
-def latent_split(layers: list[Layer]) -> tuple[int, ...]:
-    return tuple(layer.latents for layer in layers if layer.latents)
+def latent_split(layers: list[Layer], total: int | None = None) -> tuple[int, ...]:
+    """The latents of each modulated layer. Another `total` is shared out in proportion."""
+    split = [layer.latents for layer in layers if layer.latents]
+    ends = accumulate(split, initial=0)
+    scaled = [math.ceil((total or sum(split)) * end / sum(split)) for end in ends]
+    return tuple(end - start for start, end in pairwise(scaled) if end > start)
 
 
 def arrange(layers: list[Layer], split: tuple[int, ...], size: int) -> list[Layer]:

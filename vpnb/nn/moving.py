@@ -10,8 +10,6 @@ Table 11 alone must learn every shape anew at every place, and a short run never
 import torch
 from torch import Tensor, nn
 
-from vpnb.nn.strided import Tape
-
 STRIDE = 1 / 6  # of the image's side, for one unit of a latent: three deviations reach the edge
 
 
@@ -22,8 +20,8 @@ class MovingDecoder(nn.Module):
         super().__init__()
         self.drawing, self.background = drawing, nn.Parameter(torch.zeros(channels, 1, 1))
 
-    def forward(self, codes: Tensor, tape: Tape | None = None) -> Tensor:
-        picture = self.drawing(codes[:, 2:], tape)
+    def forward(self, codes: Tensor) -> Tensor:
+        picture = self.drawing(codes[:, 2:])
         down, across = shifts(codes[:, :2], picture.shape[-1]).split(1, dim=1)
         return self.background + down @ picture @ across.mT
 

@@ -12,7 +12,6 @@ settles for latents whose meaning depends on the hues. Nothing here knows which 
 from torch import Tensor, nn
 
 from vpnb.nn.conv import Activation, Decoder, Shape, initialize
-from vpnb.nn.strided import Tape
 
 COLOURS = 8
 GAIN = 4  # saturated colours have large logits
@@ -31,21 +30,15 @@ class PaletteDecoder(nn.Module):
     ) -> None:
         super().__init__()
         self.colour_latents, self.image_shape = colour_latents, image_shape
-        self.palette = nn.Sequential(
-            *(
-                layer
-                for n in (colour_latents, 128, 128)
-                for layer in (nn.Linear(n, 128), activation())
-            ),
-            nn.Linear(128, image_shape[0] * COLOURS),
-        ).apply(initialize)
+        self.palette = nn.Sequential()
+        for before in (colour_latents, 128, 128):
+            self.palette.extend([nn.Linear(before, 128), activation()])
+        self.palette.append(nn.Linear(128, image_shape[0] * COLOURS)).apply(initialize)
         self.layout = Decoder(
             inputs - colour_latents, (COLOURS, *image_shape[1:]), width, activation
         )
 
-    def forward(self, codes: Tensor, tape: Tape | None = None) -> Tensor:
+    def forward(self, codes: Tensor) -> Tensor:
         palette = GAIN * self.palette(codes[:, : self.colour_latents]).unflatten(1, (-1, COLOURS))
-        shares = (
-            self.layout(codes[:, self.colour_latents :], tape).flatten(2).contiguous().softmax(1)
-        )
+        shares = self.layout(codes[:, self.colour_latents :]).flatten(2).contiguous().softmax(1)
         return (palette @ shares).unflatten(2, self.image_shape[1:])

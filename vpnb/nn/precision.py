@@ -1,7 +1,7 @@
 """Computing in bfloat16. Only convolutions, and the maps between them, take it.
 
 Weights, dense layers and all that a network returns stay float32, and so do codes, KL terms and
-losses. vpnb's convolutions follow the type of their input, so lowering one means casting that.
+losses.
 """
 
 from collections.abc import Iterator
@@ -14,29 +14,27 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from vpnb.devices import has_bfloat16
 from vpnb.nn import critics, style
-from vpnb.nn.conv import Decoder
-from vpnb.nn.strided import Double, Halve
+from vpnb.nn.conv import ConvNet, Decoder
 
-CONVOLUTIONS = (Halve, Double, style.Conv)
-STOCK_CONVOLUTIONS = (nn.Conv2d, nn.ConvTranspose2d)  # those of a user's model
 NEED_FLOAT32 = (nn.Linear, style.Dense, critics.GroupDeviation)
 END_IN_A_CONVOLUTION = (Decoder, style.StyleGenerator)
 
 
 @contextmanager
-def lowered(networks: nn.Module, device: torch.device) -> Iterator[None]:
-    """Have these networks' convolutions compute in bfloat16."""
-    with ExitStack() as stack:
-        stack.enter_context(bfloat16_kernels(device))
-        for module in networks.modules():
-            if isinstance(module, CONVOLUTIONS):
-                stack.enter_context(module.register_forward_pre_hook(_lower_input))
-            elif isinstance(module, NEED_FLOAT32):
-                stack.enter_context(module.register_forward_pre_hook(_widen_inputs))
-            elif isinstance(module, END_IN_A_CONVOLUTION):
-                stack.enter_context(module.register_forward_hook(_widen_output))
-            elif isinstance(module, STOCK_CONVOLUTIONS):
+def computing_in(precision: str, networks: nn.Module, device: torch.device) -> Iterator[None]:
+    """Have these networks' convolutions compute in `bfloat16`, or leave them in `float32`."""
+    modules = [*networks.modules()] if precision == "bfloat16" else []
+    # In our networks the maps stay in bfloat16 from one convolution to the next.
+    chained = {layer for net in modules if isinstance(net, ConvNet | Decoder) for layer in net}
+    with bfloat16_kernels(device) if modules else nullcontext(), ExitStack() as stack:
+        for module in modules:
+            if is_stock := isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
                 stack.enter_context(_autocasting(module, device))
+            if isinstance(module, style.Conv):  # which follows the type of its input
+                stack.enter_context(module.register_forward_pre_hook(_lower_input))
+            if isinstance(module, NEED_FLOAT32):
+                stack.enter_context(module.register_forward_pre_hook(_widen_inputs))
+            if isinstance(module, END_IN_A_CONVOLUTION) or (is_stock and module not in chained):
                 stack.enter_context(module.register_forward_hook(_widen_output))
         yield
 

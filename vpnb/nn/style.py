@@ -6,15 +6,12 @@ A convolution computes in the type of its input.
 """
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vpnb.nn.conv import keep_layout
 from vpnb.nn.layouts import CONSTANT, Layer
-from vpnb.nn.winograd import conv3x3
 
 SLOPE, GAIN = 0.2, math.sqrt(2)
 
@@ -57,8 +54,6 @@ class Conv(nn.Module):
 
     def linear(self, x: Tensor) -> Tensor:
         weight, bias = (self.weight * self.scale).to(x.dtype), (self.bias * self.gain).to(x.dtype)
-        if (weight.shape[-1], self.stride, self.padding) == (3, 1, 1):
-            return conv3x3(x, weight, bias)
         return F.conv2d(x, weight, bias, self.stride, self.padding)
 
     def shift(self, x: Tensor) -> Tensor:
@@ -92,20 +87,7 @@ class Blur(nn.Module):
         self.padding = padding
 
     def forward(self, x: Tensor) -> Tensor:
-        return _Filter.apply(x, self.taps.to(x.dtype), self.padding)
-
-
-class _Filter(torch.autograd.Function):
-    """A symmetric filter is its own adjoint, which is far faster than torch's general backward."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, taps: Tensor, padding: int) -> Tensor:
-        ctx.adjoint = taps, taps.shape[-1] - 1 - padding
-        return F.conv2d(x, taps, padding=padding, groups=len(taps))
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return _Filter.apply(gradients[0], *ctx.adjoint), None, None
+        return F.conv2d(x, self.taps.to(x.dtype), padding=self.padding, groups=len(self.taps))
 
 
 class UpConv(Conv):
@@ -122,7 +104,7 @@ class UpConv(Conv):
 
 
 class NoisyConv(Conv):
-    """Adds one map of noise to all channels. Without an `rng` it is always the same map."""
+    """Adds one map of noise to all channels. It is always the same, unless it is `fresh_noise`."""
 
     frozen: Tensor
 
@@ -131,9 +113,9 @@ class NoisyConv(Conv):
         self.strength = nn.Parameter(torch.zeros(()))
         self.register_buffer("frozen", torch.randn(size, size))
 
-    def forward(self, x: Tensor, rng: torch.Generator | None = None) -> Tensor:
+    def forward(self, x: Tensor, fresh_noise: bool = False) -> Tensor:
         shape = (len(x), 1, *self.frozen.shape)
-        noise = self.frozen if rng is None else torch.randn(shape, generator=rng, device=x.device)
+        noise = torch.randn(shape, device=x.device) if fresh_noise else self.frozen
         return self.activate(self.linear(x).add_((self.gain * self.strength * noise).to(x.dtype)))
 
 
@@ -150,7 +132,7 @@ class ModulatedConv(Conv):
     def forward(self, x: Tensor, z: Tensor) -> Tensor:  # type: ignore[override]
         style, weight = self.affine(z) + 1, self.weight * (self.scale / self.gain)
         norm = (style.square() @ weight.square().sum((2, 3)).T + 1e-8).rsqrt()
-        y = conv3x3(x * _for_maps(style, x), weight.to(x.dtype))
+        y = F.conv2d(x * _for_maps(style, x), weight.to(x.dtype), padding=1)
         return self.activate(self.shift(y).addcmul(y, _for_maps(self.gain * norm, y)))
 
 
@@ -174,14 +156,14 @@ class StyleGenerator(nn.Module):
             before = after
         self.to_image = Conv(before, channels, 1, active=False)
 
-    def forward(self, z: Tensor, rng: torch.Generator | None = None) -> Tensor:
-        """With an `rng` every image gets noise of its own; without, the noise is frozen."""
+    def forward(self, z: Tensor, fresh_noise: bool = False) -> Tensor:
+        """With `fresh_noise` every image gets noise of its own; without, the noise is frozen."""
         x: Tensor = self.constant  # one for the whole batch, until a latent or noise spreads it
-        for layer, own in zip(self.layers, z.split(self.split, dim=1), strict=True):
+        for layer, latents in zip(self.layers, z.split(self.split, dim=1), strict=True):
             if isinstance(layer, ModulatedConv):
-                x = layer(x, own)
+                x = layer(x, latents)
             elif isinstance(layer, NoisyConv):
-                x = layer(x.expand(len(z), -1, -1, -1), rng)
+                x = layer(x.expand(len(z), -1, -1, -1), fresh_noise)
             else:
                 x = layer(x)
-        return keep_layout(self.to_image(x))
+        return self.to_image(x)

@@ -1,11 +1,9 @@
 """A run's pictures: its curves, samples, reconstructions and traversals."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from vpnb.data.dataset import Dataset
@@ -13,6 +11,8 @@ from vpnb.files import write_bytes
 from vpnb.generator import Generator
 from vpnb.latents.evidence import Evidence, gather_evidence
 from vpnb.latents.matching import followed, name_of
+from vpnb.models.contract import sample_codes
+from vpnb.models.trainer import Trainer
 from vpnb.randomness import seeded
 from vpnb.runs.config import Config
 from vpnb.runs.folder import ANIMATION, CURVES, GRID, LATENTS, RECONSTRUCTIONS, SAMPLES, RunFolder
@@ -23,20 +23,24 @@ from vpnb.views.curves import curves
 from vpnb.views.plate import Plate
 from vpnb.views.traversals import Row, Traversals
 
+SAMPLED = 30
 KEY = "The figures are correlation ratios, from 0 to 1."
 
 
+@torch.no_grad()
 def draw_samples(
-    images: Tensor | None, config: Config, data: Dataset, folder: RunFolder, step: int
+    trainer: Trainer, config: Config, data: Dataset, folder: RunFolder, step: int
 ) -> None:
-    if images is not None:
-        caption = (
-            f"Samples of {config.model_name} on {data}; {config.budget} budget, "
-            f"seed {config.seed}; step {step:,} of {config.steps:,}"
-        )
-        write_bytes(
-            folder / SAMPLES, Plate(images.nan_to_num().split(10), (), caption).render("png")
-        )
+    """Save samples of a model in training, always of the same codes."""
+    with seeded(0):
+        codes = sample_codes(trainer.model.eval(), SAMPLED).to(trainer.device)
+        images = trainer.model.generate(codes).nan_to_num()
+    trainer.model.train()
+    caption = (
+        f"Samples of {config.method.short_name} on {data}; {config.budget} budget, "
+        f"seed {config.seed}; step {step:,} of {config.steps:,}"
+    )
+    write_bytes(folder / SAMPLES, Plate(images.split(10), (), caption).render("png"))
 
 
 @computation()
@@ -44,8 +48,7 @@ def draw(run: Run, data: Dataset) -> None:
     """Put the curves, the reconstructions and the traversals in the run folder."""
     run.check_data(data)
     wanted = [CURVES, GRID, ANIMATION, *([RECONSTRUCTIONS] if run.encodes else [])]
-    is_drawn = run.folder.read(LATENTS) and all(_opens(run.folder / name) for name in wanted)
-    if is_drawn and not data.labels:
+    if all((run.folder / name).exists() for name in [*wanted, LATENTS]) and not data.labels:
         return  # labels, though, may have been added or changed since
     generator, files = Generator(run), {}
     if run.encodes:
@@ -106,12 +109,3 @@ def _row(column: int, run: Run, name: str | None, unused: bool, evidence: Eviden
             ", ".join(f"{concept} {eta:.2f}" for concept, eta in [*strong.items()][:2]),
         )
     return Row(column, title, note, run.categories if is_category else 0)
-
-
-def _opens(path: Path) -> bool:
-    try:
-        with Image.open(path) as picture:
-            picture.load()
-    except (OSError, SyntaxError):
-        return False
-    return True

@@ -22,7 +22,8 @@ from vpnb.metrics.codes import Codes
 from vpnb.metrics.measuring import check_measurable
 from vpnb.metrics.table import METRICS, usual_metrics
 from vpnb.places import brief, runs_folder
-from vpnb.runs.folder import CONFIG, EVALUATED, FORMAT, SCORES, RunFolder
+from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder
+from vpnb.runs.formats import FORMAT
 from vpnb.runs.opening import metric_names, with_fingerprint
 from vpnb.runs.run import Run
 from vpnb.runs.scoring import add_scores, to_measure

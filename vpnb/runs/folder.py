@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +13,10 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from vpnb import progress
 from vpnb.errors import DamagedError, InputError
 from vpnb.files import read_json, sha256, sole_writer, write_bytes, write_json, writing
-from vpnb.models.base import Log
-from vpnb.runs.formats import upgraded
+from vpnb.runs.formats import FORMAT, upgraded
 
-FORMAT = 2
 EVALUATED = "evaluated"  # a key of config.json in the record of a model that was trained elsewhere
 CONFIG, CHECKPOINT, LOG = "config.json", "checkpoint.safetensors", "log.jsonl"
 WEIGHTS, SCORES = "weights.safetensors", "scores.json"
@@ -29,29 +26,7 @@ LATENTS, NAMES = "latents.json", "names.json"  # the names that were found, and 
 # What describes the last step. The weights go last, because they mark a run as finished.
 RESULTS = (SCORES, GRID, ANIMATION, CURVES, RECONSTRUCTIONS, SAMPLES, LATENTS, WEIGHTS)
 
-
-def _is_scores(content: dict[str, Any]) -> bool:
-    return all(
-        isinstance(score["value"], int | float) and score["protocol"]["name"] and score["metric"]
-        for score in content.values()
-    )
-
-
-def _is_names(content: dict[str, Any]) -> bool:
-    return all(latent.isdecimal() for latent in content)
-
-
-def _is_latents(content: dict[str, Any]) -> bool:
-    return _is_names(content["names"]) and all(isinstance(d, int) for d in content["unused"])
-
-
-AGAIN = "The run is sound, and the command that trained it makes this file again."
-# The files that a run can do without: whether one is sound, and what to do if it is not.
-NOTES: dict[str, tuple[Callable[[dict[str, Any]], bool], str]] = {
-    SCORES: (_is_scores, AGAIN),
-    LATENTS: (_is_latents, AGAIN),
-    NAMES: (_is_names, "The run is sound. Mend the file, or name the latents again."),
-}
+Log = list[dict[str, float]]
 
 
 def precision_of(record: Mapping[str, Any]) -> str:
@@ -94,13 +69,7 @@ class RunFolder:
                     "that vpnb can use. Choose another folder."
                 )
             return None
-        try:
-            record = read_json(self / CONFIG)
-        except DamagedError as error:
-            raise DamagedError(
-                f"{error} The weights are not touched. Restore the file, or start the same run "
-                "with another `out`, and copy its config.json here."
-            ) from error
+        record = read_json(self / CONFIG, "Restore it. The weights are apart from it.")
         if "format" not in record:
             raise InputError(f"{self / CONFIG} was not written by vpnb. Choose another folder.")
         if record["format"] not in range(1, FORMAT + 1):
@@ -118,26 +87,13 @@ class RunFolder:
         return record if self.finished or (self / CHECKPOINT).exists() else None
 
     def read(self, name: str) -> dict[str, Any]:
-        """One of NOTES. It counts as empty if it is missing or, with a notice, damaged."""
-        content = self._sound(name)
-        if content is None:
-            progress.say(f"{self / name} is damaged, and is passed over. {NOTES[name][1]}")
-        return content or {}
+        """The content of SCORES, LATENTS or NAMES. It is empty if the file is missing."""
+        again = "Mend it, or delete it: the command that trained the run makes it again."
+        remedy = "Mend it, or delete it and name the latents again." if name == NAMES else again
+        return read_json(self / name, remedy) if (self / name).exists() else {}
 
     def write(self, name: str, content: dict[str, Any]) -> None:
-        """One of NOTES. A damaged one is kept beside it, in case something can be saved from it."""
-        if self._sound(name) is None:
-            write_bytes(self / f"{name}.damaged", (self / name).read_bytes())
         write_json(self / name, content)
-
-    def _sound(self, name: str) -> dict[str, Any] | None:
-        if not (self / name).exists():
-            return {}
-        try:
-            content = read_json(self / name)
-            return content if NOTES[name][0](content) else None
-        except (DamagedError, KeyError, TypeError, AttributeError):
-            return None
 
     def save_checkpoint(self, state: dict[str, Tensor], step: int, log: Log) -> None:
         """The checkpoint holds the log too, so that the two agree wherever a kill falls."""
@@ -152,15 +108,10 @@ class RunFolder:
             return int(file.metadata()["step"]), json.loads(file.metadata()["log"])
 
     def log(self) -> Log:
-        """The training curves. The checkpoint has them too; a folder with neither has none."""
-        try:
-            rows = [
-                json.loads(line) for line in (self / LOG).read_bytes().splitlines() if line.strip()
-            ]
-        except (OSError, ValueError):
-            rows = []
-        is_sound = rows and all(isinstance(row, dict) and "step" in row for row in rows)
-        return rows if is_sound else self.position()[1]
+        """The training curves. The checkpoint has them too, and a folder with neither has none."""
+        if (self / CHECKPOINT).exists() or not (self / LOG).exists():
+            return self.position()[1]
+        return [json.loads(line) for line in (self / LOG).read_bytes().splitlines() if line.strip()]
 
     def save_log(self, log: Log) -> None:
         write_bytes(self / LOG, "".join(json.dumps(row) + "\n" for row in log).encode())
@@ -198,10 +149,9 @@ class RunFolder:
             with safetensors.safe_open(self / name, "pt") as file:
                 yield file
         except (OSError, ValueError, KeyError, safetensors.SafetensorError) as error:
-            if name == WEIGHTS and (self / CHECKPOINT).exists():
-                remedy = "The command that trained the run makes it again, from the checkpoint."
-            elif name == CHECKPOINT and self.finished:
-                remedy = "The weights are apart from it. Restore it, or delete it."
-            else:
-                remedy = "Restore it, or delete it to train from the start."
+            other = CHECKPOINT if name == WEIGHTS else WEIGHTS
+            then = (
+                f"to go on with {other}" if (self / other).exists() else "to train from the start"
+            )
+            remedy = f"Restore it, or delete it and run the same command {then}."
             raise DamagedError(f"{self / name} is damaged ({error}). {remedy}") from error

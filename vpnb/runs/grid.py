@@ -9,11 +9,11 @@ from typing import Any
 from vpnb import progress
 from vpnb.data.catalog import NAMES, identify
 from vpnb.errors import InputError
-from vpnb.models import MODELS
-from vpnb.models.family import checks_of
+from vpnb.models.method import Method
 from vpnb.places import locate
-from vpnb.runs.config import NAMING, Config, family_of, parameter_checks
-from vpnb.runs.params_file import read_list
+from vpnb.runs.config import CHECKS, NAMING, Config
+from vpnb.runs.params_file import parse_params
+from vpnb.values import TAKE_LISTS
 
 MOST_RUNS = 10_000
 SAME_RUN = (
@@ -30,7 +30,7 @@ def typed(name: str, value: str | None) -> Any:
     if value is None:
         return None
     is_list = value.strip().startswith("[") and not locate(value).exists()
-    return read_list(name, value) if is_list else Typed(value)
+    return parse_params(f"{name}: {value}", f"-p {name}")[name] if is_list else Typed(value)
 
 
 def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
@@ -40,7 +40,7 @@ def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
     naming = {name: _several(name, given[name], None) for name in reversed(NAMING) if name in given}
     points = _points(naming)
     rest = {name: value for name, value in given.items() if name not in NAMING}
-    known = [_known(point) for point in points]
+    known = [CHECKS | Method.of(point.get("model") or Config.model).checks for point in points]
     shared = {name for names in known for name in names}
     configs, left_out, is_run = [], set(), defaultdict[tuple[str, Any], bool](bool)
     for point, own in zip(points, known, strict=True):
@@ -65,7 +65,7 @@ def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
 
 
 def _is_in_force(config: Config, name: str, value: Any) -> bool:
-    if name == "vp_pairs" and config.model in MODELS and (value or 0) > config.batch_size:
+    if name == "vp_pairs" and config.method.is_ours and (value or 0) > config.batch_size:
         return False  # their pairs are made from the batch
     return value in (None, config.settings[name])
 
@@ -78,17 +78,6 @@ def distinct(configs: list[Config]) -> list[Config]:
         if by_settings.setdefault(key, config) != config:
             raise InputError(SAME_RUN)
     return [*by_settings.values()]
-
-
-def _known(point: Mapping[str, Any]) -> dict[str, Any]:
-    """The checks of the parameters that this model has."""
-    checks = parameter_checks(model := point.get("model") or Config.model)
-    model = checks["model"]("model", model)
-    dataset = identify(point.get("dataset") or Config.dataset, locate("."))
-    usual = family_of(model).recipe(
-        model, dataset, checks["budget"]("budget", point.get("budget") or Config.budget)
-    )
-    return {name: checks[name] for name in (*checks_of(Config), *usual)}
 
 
 def _points(axes: Mapping[str, list[Any]], times: int = 1) -> list[dict[str, Any]]:
@@ -104,7 +93,7 @@ def _several(name: str, value: Any, check: Any) -> list[Any]:
         raise InputError(f"{name} is an empty list. Give a value, or remove it.")
     if name == "metrics":
         return [value]
-    if getattr(check, "takes_list", False):
+    if check in TAKE_LISTS:
         if is_list and not all(isinstance(item, list | tuple) for item in value):
             raise InputError(
                 f"A list is a list of runs, and one value of {name} is a list itself. For one run, "

@@ -23,10 +23,9 @@ from vpnb.data.load import reopen
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, TrainingError
 from vpnb.places import importable_project
-from vpnb.runs.build import build_trainer
 from vpnb.runs.config import Config
 from vpnb.runs.folder import RunFolder
-from vpnb.runs.loop import run_steps
+from vpnb.runs.loop import run_steps, start
 
 LOOPBACK = {"linux": "lo", "darwin": "lo0"}
 
@@ -44,16 +43,14 @@ def own_device(config: Config) -> torch.device:
     device = pick_device(config.device)
     if config.processes == 1 or device.type == "cpu":
         return device
-    here, gpus = (
-        int(os.environ.get("LOCAL_WORLD_SIZE", config.processes)),
-        torch.cuda.device_count(),
-    )
+    here = int(os.environ.get("LOCAL_WORLD_SIZE", config.processes))
+    gpus = torch.cuda.device_count()
     if device.type != "cuda" or device.index is not None or here > gpus:
         raise InputError(
             f"{here} processes need device cpu, or device cuda and a GPU each; device is {device}, "
             f"and there are {gpus} CUDA GPUs."
         )
-    torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", ranks.place()[0])))
+    torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", ranks.rank)))
     return torch.device("cuda", index)
 
 
@@ -64,14 +61,14 @@ def leading(config: Config, folder: RunFolder, data: Dataset) -> Iterator[None]:
         yield
         return
     with ExitStack() as stack:
-        helpers = stack.enter_context(_helpers(config.processes)) if ranks.place()[1] == 1 else []
+        helpers = stack.enter_context(_helpers(config.processes)) if ranks.count == 1 else []
         try:
             _tell(Task(config, folder, data.identity))
             yield
         except Exception as error:
             for helper in helpers:  # first, so that leaving waits for nobody
                 helper.kill()
-            ranks.abandon()
+            ranks.leave(after_error=True)
             if _is_lost_peer(error):
                 raise TrainingError(
                     "Another process of the run has ended, so the run has too. The same command "
@@ -79,13 +76,13 @@ def leading(config: Config, folder: RunFolder, data: Dataset) -> Iterator[None]:
                 ) from error
             raise
         finally:
-            if ranks.place()[1] > 1:
+            if ranks.count > 1:
                 ranks.leave()
 
 
 def dismiss() -> None:
     """Let processes that still wait for a task go."""
-    if ranks.place()[1] > 1:
+    if ranks.count > 1:
         _tell(None)
         ranks.leave()
 
@@ -95,7 +92,7 @@ def follow() -> None:
     if task := _tell(None):
         config, device = task.config, own_device(task.config)
         data = reopen(config.dataset, config.size, task.data)
-        run_steps(build_trainer(config, data, device), data, config, task.folder, device)
+        run_steps(start(config, data, device), data, config, task.folder)
     ranks.leave()
 
 

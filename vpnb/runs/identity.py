@@ -20,10 +20,12 @@ from vpnb.data.catalog import NAMES
 from vpnb.data.dataset import Dataset, Identity
 from vpnb.devices import hardware, pick_device, pick_precision
 from vpnb.errors import InputError
-from vpnb.models import MODELS
+from vpnb.models.contract import call, parameter_names
+from vpnb.models.trainer import context, rate
 from vpnb.places import brief, locate, runs_folder
 from vpnb.runs.config import Config
-from vpnb.runs.folder import CONFIG, EVALUATED, FORMAT, RunFolder, precision_of
+from vpnb.runs.folder import CONFIG, EVALUATED, RunFolder, precision_of
+from vpnb.runs.formats import FORMAT
 
 Record = dict[str, Any]
 
@@ -37,10 +39,12 @@ def new_record(config: Config, data: Dataset) -> Record:
     if config.tf32 and device.type == "cuda":
         machine.append("TF32")
     versions = {"vpnb": __version__, "python": platform.python_version()}
+    method = config.method
+    about = {} if method.is_ours else {"class": method.record(config.dataset, config.budget)}
     return {
         "format": FORMAT,
         **config.definition() | {"source": data.source},
-        **config.family.record(),
+        **about,
         "precision": pick_precision(config.precision, device),
         "precision_asked": config.precision,
         "data": data.identity.record(),
@@ -55,8 +59,8 @@ def identity(record: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "data": data.fingerprint or data.name,
         "source": None if data.fingerprint else data.source,
-        "model": config.model_name,
-        "code": config.code,
+        "model": config.method.short_name,
+        "code": record.get("retired") or config.method.code,
         "budget": config.budget,
         "seed": config.seed,
         **config.settings,
@@ -97,7 +101,7 @@ def folder_for(
     for path in (unique[0], plain, *sorted(home.glob(f"{escape(config.stem)}-*"))):
         if (path / CONFIG).exists() and _holds(path, fields):
             return RunFolder(path)
-    is_usual = config.model in MODELS and config.dataset in NAMES and not config.overrides()
+    is_usual = config.method.is_ours and config.dataset in NAMES and not config.overrides()
     folders = [*map(RunFolder, [plain, *unique] if short and is_usual else unique)]
     # `record` raises if the one there is damaged, since it may be this run's own.
     return next((folder for folder in folders if folder.record() is None), folders[-1])
@@ -116,13 +120,14 @@ def _identity_at(path: Path, content: bytes) -> dict[str, Any]:
     return {}
 
 
-def check_continues(record: Record, folder: RunFolder, earlier: Record) -> None:
+def check_continues(config: Config, record: Record, folder: RunFolder) -> None:
     """Raise an error that lists the differences, unless the folder has this run or its start."""
+    earlier = folder.record() or {}
     there, here = identity(earlier), wanted(record)
     changed = [name for name in here if name in there and here[name] != there[name]]
     if {*changed} - {"steps"} == {"data"} and record["dataset"] not in NAMES:
         check_same_data(Identity.from_record(earlier), Identity.from_record(record), folder)
-    obstacle = _obstacle(earlier, record, folder) if changed == ["steps"] else ""
+    obstacle = _obstacle(config, earlier, folder) if changed == ["steps"] else ""
     if obstacle or set(changed) - {"steps"}:
         listing = "".join(f"\n  {name}: {there[name]} there, {here[name]} here" for name in changed)
         advice = f"{obstacle} Choose another `out`, or leave `out` out for a new folder.".strip()
@@ -141,14 +146,23 @@ def check_same_data(then: Identity, now: Identity, folder: RunFolder) -> None:
     )
 
 
-def _obstacle(earlier: Record, record: Record, folder: RunFolder) -> str:
+def _obstacle(config: Config, earlier: Record, folder: RunFolder) -> str:
     """A run may change its length only if the new one would have taken the same steps so far."""
     taken = folder.position()[0]
     if not taken:
         return "It has no checkpoint to continue from."
-    if record["steps"] < taken:
+    if config.steps < taken:
         return f"It has taken {taken:,} steps, and cannot be shortened."
-    old, new = (Config.from_record(own).typed() for own in (earlier, record))
-    if any(old.at(step) != new.at(step) for step in range(taken)):
+    model = config.build((1, config.size, config.size)) if config.method.is_ours else None
+    methods = [getattr(config.method.cls, name, None) for name in ("loss", "step", "after_step")]
+    follows_progress = any("progress" in parameter_names(m) for m in methods if callable(m))
+
+    def moment(steps: int, iteration: int) -> object:
+        settings = config.settings | {"steps": steps}
+        if model:
+            return rate(settings, iteration), call(model.schedule, **context(settings, iteration))
+        return rate(settings, iteration), follows_progress and iteration / steps
+
+    if any(moment(earlier["steps"], i) != moment(config.steps, i) for i in range(taken)):
         return "`steps` scales its schedule, so the new run differs in steps already taken."
     return ""

@@ -1,7 +1,8 @@
 """The one training loop. It owns seeding, logging, progress, checkpoints and stopping.
 
-Each step draws from a generator seeded by (seed, step, rank), so a checkpoint needs no random state
-and a resumed run takes exactly the steps of one that never stopped. Only rank 0 writes or speaks.
+The global random numbers are seeded by (seed, step, rank) at each step, so a checkpoint needs no
+random state, and a resumed run takes exactly the steps of one that never stopped. Only rank 0
+writes or speaks.
 """
 
 import math
@@ -9,20 +10,38 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from vpnb import progress, ranks
 from vpnb.data.dataset import Dataset
 from vpnb.errors import DivergedError, TrainingError
-from vpnb.models.base import Figures, Log, Trainer
+from vpnb.models.contract import Figures, has
+from vpnb.models.trainer import Trainer
+from vpnb.nn.precision import computing_in
+from vpnb.randomness import reseed, seeded
 from vpnb.runs.config import Config
-from vpnb.runs.fast import stepping
-from vpnb.runs.feed import batches, mirrored
-from vpnb.runs.folder import CHECKPOINT, RunFolder, checksum, precision_of
+from vpnb.runs.feed import batches
+from vpnb.runs.folder import CHECKPOINT, Log, RunFolder, checksum, precision_of
+from vpnb.runs.formats import upgraded_checkpoint
+from vpnb.runs.graphs import Replayer
+from vpnb.state import kernels
 
 LOG_ROWS, LONGEST_ROW = 100, 200  # a log has at least so many rows, of at most so many steps
+SHOWN_FIRST = 512  # images for a model's `before_training`
+
+
+def start(config: Config, data: Dataset, device: torch.device) -> Trainer:
+    """A trainer that is ready for its first step."""
+    trainer = config.trainer(data.shape, device)
+    if has(trainer.model, "before_training"):
+        rows = np.random.default_rng(config.seed).integers(len(data), size=SHOWN_FIRST)
+        with seeded(config.seed, 2):
+            trainer.model.before_training(data.images(rows).to(device))
+    return trainer
 
 
 def run_steps(
@@ -30,38 +49,28 @@ def run_steps(
     data: Dataset,
     config: Config,
     folder: RunFolder,
-    device: torch.device,
-    watch: Callable[[Log], None] | None = None,
-) -> Log:
+    watch: Callable[[Log], None] = lambda log: None,
+) -> None:
     """Train from the folder's checkpoint to the last step. `watch` sees the log as it grows."""
-    (saved, log), (rank, processes) = folder.position(), ranks.place()
-    if saved:
-        trainer.load_state(folder.load_tensors(CHECKPOINT))
-    if processes > 1:
-        _check_same_start(trainer, data, saved, folder)
-    if saved and not rank:
-        folder.save_log(log)
-        progress.say(f"Resuming from step {saved:,}.")
+    saved, log = _resume(trainer, data, folder)
     every = min(math.ceil(config.steps / LOG_ROWS), LONGEST_ROW)
-    rng, pending = torch.Generator(device), []
-    saved_at = time.monotonic()
+    pending, saved_at = [], time.monotonic()
     began = saved_at - (log[-1]["seconds"] if log else 0)
 
     steps = range(saved + 1, config.steps + 1)
-    feed = batches(data, config.seed, steps, config.batch_size, device)
-    if config.mirror:
-        feed = mirrored(feed, len(data), config.seed, steps, config.batch_size)
-    bar = progress.bar("Training", config.steps, "step", initial=saved, disable=bool(rank))
-    graphs, precision = config.cuda_graphs and processes == 1, precision_of(folder.record() or {})
-    tuned = stepping(trainer, device, config.tf32, graphs, precision)
-    with _deferred_signals() as signals, bar, tuned as take_step:
-        for step, (images, seed) in zip(steps, feed, strict=True):
-            pending.append(take_step(images, step - 1, rng.manual_seed(seed)))
+    feed = batches(data, config, steps, trainer.device)
+    bar = progress.bar("Training", config.steps, "step", initial=saved, disable=bool(ranks.rank))
+    precision = precision_of(folder.record() or {})
+    with _deferred_signals() as signals, bar, stepping(trainer, config, precision) as take_step:
+        for step, images in zip(steps, feed, strict=True):
+            reseed(config.seed, step, 1 + ranks.rank)
+            pending.append(take_step(images, step - 1))
+            ranks.average(b for b in trainer.networks.buffers() if b.is_floating_point())
             bar.update()
 
-            due = time.monotonic() - saved_at >= config.checkpoint_seconds
-            due, stopping = ranks.anywhere(due, bool(signals))
-            saving = due or stopping or step == config.steps
+            is_due = time.monotonic() - saved_at >= config.checkpoint_seconds
+            is_due, stopping = ranks.anywhere(is_due, bool(signals))
+            saving = is_due or stopping or step == config.steps
             if step % every == 0 or saving:
                 row = _means(pending)
                 _check_finite(row, step, saved)
@@ -69,30 +78,58 @@ def run_steps(
                 log.append({"step": step, "seconds": round(time.monotonic() - began, 2), **row})
                 pending.clear()
                 bar.set_postfix(loss=f"{row['loss']:.4g}", refresh=False)
-                if watch:
-                    watch(log)
+                watch(log)
             if saving:
-                weights = [*trainer.networks.parameters()]
-                total = torch.stack([weight.sum().float() for weight in weights]).sum().item()
+                total = sum(weight.sum().item() for weight in trainer.networks.parameters())
                 _check_finite({"a weight": total}, step, saved)
-                if not rank:
+                if not ranks.rank:
                     folder.save_checkpoint(trainer.state(), step, log)
                 saved, saved_at = step, time.monotonic()
             if stopping:
-                if not rank:
+                if not ranks.rank:
                     progress.say(f"Stopped at step {step:,}, and saved. The same command resumes.")
                 ranks.anywhere(True)  # torchrun would kill a leader whose helper has left already
                 raise KeyboardInterrupt
-    return log
 
 
-def _check_same_start(trainer: Trainer, data: Dataset, step: int, folder: RunFolder) -> None:
-    if not ranks.agree((step, checksum(trainer.state()), data.fingerprint)):
+@contextmanager
+def stepping(
+    trainer: Trainer, config: Config, precision: str
+) -> Iterator[Callable[[Tensor, int], Figures]]:
+    """Yield the function that takes a step. What is tuned for it is put back afterwards."""
+    with seeded(0), computing_in(precision, trainer.networks, trainer.device), ExitStack() as stack:
+        for optimizer in trainer.optimizers if ranks.count > 1 else ():
+            stack.enter_context(optimizer.register_step_pre_hook(_average_gradients))
+        if is_cuda := trainer.device.type == "cuda":
+            stack.enter_context(torch.cuda.device(trainer.device))
+            stack.enter_context(kernels(config.tf32, repeatable=False))
+        # A user's code may read values from the GPU, or branch on them.
+        replays = is_cuda and config.cuda_graphs and config.method.is_ours and ranks.count == 1
+        yield Replayer(trainer) if replays else trainer.step
+
+
+def _average_gradients(optimizer: torch.optim.Optimizer, *_: object) -> None:
+    weights = [w for group in optimizer.param_groups for w in group["params"] if w.requires_grad]
+    for weight in weights:  # another process may have used a weight that this one has not
+        weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
+    ranks.average(weight.grad for weight in weights)
+
+
+def _resume(trainer: Trainer, data: Dataset, folder: RunFolder) -> tuple[int, Log]:
+    """Load the checkpoint, if there is one, and return its step and log."""
+    saved, log = folder.position()
+    if saved:
+        trainer.load_state(upgraded_checkpoint(folder.load_tensors(CHECKPOINT), trainer))
+    if saved and not ranks.rank:
+        folder.save_log(log)
+        progress.say(f"Resuming from step {saved:,}.")
+    if ranks.count > 1 and not ranks.agree((saved, checksum(trainer.state()), data.fingerprint)):
         raise TrainingError(
             "The processes do not start from the same step, weights and data. Each machine must "
             f"see the same {folder.path}, the same pictures and the same code."
         )
-    ranks.hurry()
+    ranks.shorten_patience()
+    return saved, log
 
 
 def _means(figures: list[Figures]) -> dict[str, float]:

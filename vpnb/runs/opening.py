@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from vpnb.data.catalog import IN_MEMORY, grid_entry
@@ -13,7 +14,10 @@ from vpnb.data.load import open_dataset, reopen
 from vpnb.errors import InputError
 from vpnb.metrics.measuring import check_measurable
 from vpnb.metrics.table import METRICS, check_installed
+from vpnb.models.rehearsal import rehearse
+from vpnb.nn.conv import Shape
 from vpnb.places import locate
+from vpnb.randomness import seeded
 from vpnb.runs import group
 from vpnb.runs.config import Config
 from vpnb.runs.folder import RunFolder
@@ -27,7 +31,7 @@ def open_data(config: Config) -> Dataset:
     for package in filter(None, (METRICS[name].package for name in metric_names(config.metrics))):
         check_installed(package)
     if entry := grid_entry(config.dataset):
-        config.family.rehearse(config.typed(), (entry.channels, config.size, config.size))
+        check_model(config, (entry.channels, config.size, config.size))  # before any download
     record = RunFolder(locate(config.out)).started() if config.out else None
     if record and record.get("dataset") == config.dataset and config.source == "auto":
         data = reopen(config.dataset, config.size, Identity.from_record(record), config.labels)
@@ -43,7 +47,7 @@ def open_data(config: Config) -> Dataset:
     return data
 
 
-def adopt(config: Config, data: Dataset) -> tuple[Config, Dataset]:
+def with_data(config: Config, data: Dataset) -> tuple[Config, Dataset]:
     """The config and the data of a run on a data set that the user passes."""
     if not isinstance(data, Dataset):
         raise InputError(
@@ -51,13 +55,14 @@ def adopt(config: Config, data: Dataset) -> tuple[Config, Dataset]:
         )
     if data.origin:
         source = "auto" if config.source == "auto" else data.source
-        config = config if data.origin == config.dataset else config.with_data(data.origin, source)
+        if data.origin != config.dataset:
+            config = config.replace(dataset=data.origin, source=source)
     if data.shape[1] != data.shape[2]:
         data = _cropped(data)
     # Pictures that were decoded at another size are not those that their path would give the run.
     if not data.origin or (data.fingerprint and data.shape[1] != config.size):
         data = with_fingerprint(data)
-        config = config.with_data(f"{IN_MEMORY}{data.fingerprint}/{data.name}", "auto")
+        config = config.replace(dataset=f"{IN_MEMORY}{data.fingerprint}/{data.name}", source="auto")
         if config.processes > 1:
             raise InputError(
                 "Several processes cannot share data in memory. Save it, and give its path."
@@ -87,7 +92,17 @@ def metric_names(metrics: str) -> list[str]:
     return [name for name in metrics.split(",") if name != "none"]
 
 
+def check_model(config: Config, image_shape: Shape) -> None:
+    """Build the model, and try a user's, so that a fault shows before a folder is made."""
+    if config.method.is_ours:
+        config.build(image_shape)
+    else:
+        with seeded(0):
+            rehearse(config.trainer(image_shape, torch.device("cpu")), image_shape)
+
+
 def check_suits(config: Config, data: Dataset) -> None:
+    check_model(config, data.shape)
     if len(data) < config.batch_size:
         raise InputError(
             f"{data.name} has fewer images than a batch: {len(data)} can be read, and batch_size "
@@ -95,4 +110,4 @@ def check_suits(config: Config, data: Dataset) -> None:
         )
     if config.metrics != config.usual_metrics():  # a default that the data rules out is left out
         for name in metric_names(config.metrics):
-            check_measurable(name, data, config.encodes)
+            check_measurable(name, data, config.method.encodes)

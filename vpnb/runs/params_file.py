@@ -1,10 +1,9 @@
-"""Reads a flat YAML file of parameters as people type it. Values stay text, for `values` to check.
+"""Reads a flat YAML file of parameters. Its values stay text, for `values` to check.
 
 YAML's own guesses would make False of `no` and 8 of `010`, and let a repeated key pass.
 """
 
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,66 +12,39 @@ import yaml
 
 from vpnb.errors import InputError
 from vpnb.files import read_text
+from vpnb.values import Values
 
-QUOTED = re.compile(r"^([\w-]+: )[“‘](.*)[”’]$")  # by a word processor
+USAGE = "Each line must be `name: value`, where a value is a word, a number or a list of them."
 
 
-def read_params(
-    path: str | os.PathLike[str], read: Callable[[Path], str] = read_text
-) -> dict[str, Any]:
-    lines = read(Path(os.path.expanduser(path))).splitlines()
-    lines = [re.sub(r"^([\w-]+)\s*[:=]\s*", r"\1: ", line.strip()) for line in lines]
-    lines = [QUOTED.sub(r"\1\2", re.sub(r"\s+#", " #", line)) for line in lines]
+def read_params(path: str | os.PathLike[str], read: Callable[[Path], str] = read_text) -> Values:
+    lines = read(Path(path).expanduser()).expandtabs().splitlines()
+    return parse_params("\n".join(line.strip() for line in lines), str(path))
 
-    def mistake(line: int, cause: object) -> InputError:
-        shown = lines[min(line, len(lines) - 1)]
-        return InputError(f"{path}, line {line + 1} ({shown!r}): {cause}.")
 
-    usage = "each line must be `name: value`"
-    for number, line in enumerate(lines):  # YAML would join such a line to the value before it
-        if not re.match(r"""$|[-#{}\[\]"']|\.\.\.|[\w-]+: |.*,$|[\d.e-]+\]?$""", line):
-            raise mistake(number, usage)
+def parse_params(text: str, source: str) -> Values:
+    """The parameters in a text. `source` names it in an error."""
     try:
-        root = yaml.compose("\n".join(lines), yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        mark = error.context_mark or error.problem_mark
-        raise mistake(mark.line if mark else 0, f"{error.problem}; {usage}") from error
+        root = yaml.compose(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not a text file of parameters.") from error
+        cause = str(error).replace('in "<unicode string>", ', "at ")
+        raise InputError(f"{source} cannot be read: {cause}\n{USAGE}") from error
     if root is not None and not isinstance(root, yaml.MappingNode):
-        raise mistake(root.start_mark.line, usage)
-
-    parameters: dict[str, Any] = {}
+        raise InputError(f"{source}, line {root.start_mark.line + 1}: {USAGE}")
+    parameters: Values = {}
     for key, node in root.value if root else []:
-        if not (isinstance(key, yaml.ScalarNode) and _is_plain(node, depth=2)):
-            raise mistake(key.start_mark.line, "a value must be a word, a number or a list of them")
-        if key.value in parameters:
-            raise mistake(key.start_mark.line, f"{key.value} is given twice")
+        place = f"{source}, line {key.start_mark.line + 1}"
+        if (name := _value(key, place, depth=0)) in parameters:
+            raise InputError(f"{place}: {name} is given twice.")
         if not node.value:
-            raise mistake(key.start_mark.line, f"{key.value} has no value. Give one, or remove it")
-        parameters[key.value] = _value(node)
+            raise InputError(f"{place}: {name} has no value. Give one, or remove it.")
+        parameters[name] = _value(node, place, depth=2)  # a sweep may list values that are lists
     return parameters
 
 
-def read_list(name: str, text: str) -> Any:
-    """A list in brackets, as it is typed on a command line."""
-    try:
-        node = yaml.compose(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        node = None
-    if not _is_plain(node, depth=2):
-        raise InputError(f"{name} is {text!r}, which is no list such as [1, 2] or [[4, 1], [2]].")
-    return _value(node)
-
-
-def _is_plain(node: Any, depth: int) -> bool:
-    """A word, or a list of them. A sweep may list values that are lists themselves."""
-    if isinstance(node, yaml.SequenceNode):
-        return depth > 0 and all(_is_plain(item, depth - 1) for item in node.value)
-    return isinstance(node, yaml.ScalarNode)
-
-
-def _value(node: Any) -> Any:
-    if isinstance(node, yaml.SequenceNode):
-        return [_value(item) for item in node.value]
+def _value(node: yaml.Node, place: str, depth: int) -> Any:
+    if isinstance(node, yaml.SequenceNode) and depth:
+        return [_value(item, place, depth - 1) for item in node.value]
+    if not isinstance(node, yaml.ScalarNode):
+        raise InputError(f"{place}: {USAGE}")
     return None if node.value in ("null", "None") else node.value.strip()

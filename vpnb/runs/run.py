@@ -9,17 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from vpnb.data.catalog import CATALOG
 from vpnb.data.dataset import Dataset, Identity, resize
 from vpnb.data.load import reopen
 from vpnb.devices import pick_device
 from vpnb.errors import InputError
-from vpnb.models.base import Model
-from vpnb.models.own.contract import check_outputs
+from vpnb.models import contract
+from vpnb.models.contract import Model
+from vpnb.models.gan import GAN
+from vpnb.models.rehearsal import check_outputs
+from vpnb.models.vae import VAE, categories
 from vpnb.places import locate
-from vpnb.runs.build import build_model
 from vpnb.runs.config import Config
 from vpnb.runs.folder import LATENTS, NAMES, SCORES, WEIGHTS, RunFolder, precision_of
 from vpnb.runs.identity import check_same_data
@@ -37,12 +39,14 @@ class Run:
 
     config: Config
     folder: RunFolder
-    interface: Model
+    model: Model  # the trained module: for a model of your own, an instance of your class
+    channels: int
     device: torch.device
     hardware: str  # what it was trained on
     data: Identity
     weights: str | None  # their digest
     failure: str | None = None  # why it counts as collapsed or diverged
+    retired: str | None = None  # the loss that it had, if no model of today has it
     precision: str = "float32"  # that it was trained in; it generates and encodes in float32
 
     def __repr__(self) -> str:
@@ -55,6 +59,8 @@ class Run:
         config = self.config
         said_anyway = ("steps", "precision")
         changes = [f"{k} {v}" for k, v in config.overrides().items() if k not in said_anyway]
+        if self.retired:
+            changes.append(f"trained as {self.retired}")
         if self.precision != "float32":
             changes.append(self.precision)
         how = [
@@ -63,13 +69,8 @@ class Run:
             f"seed {config.seed}",
             *changes,
         ]
-        caption = f"{config.model_name} on {self.data}; {', '.join(how)}; {self.hardware}"
+        caption = f"{config.method.short_name} on {self.data}; {', '.join(how)}; {self.hardware}"
         return f"{caption}. FAILED RUN, {self.failure}" if self.failure else caption
-
-    @property
-    def model(self) -> nn.Module:
-        """The trained module: for a model of your own, an instance of your class."""
-        return self.interface.module
 
     @property
     def layout(self) -> str | None:
@@ -77,15 +78,15 @@ class Run:
 
     @property
     def encodes(self) -> bool:
-        return self.config.encodes
+        return self.config.method.encodes
 
     @property
     def has_posterior(self) -> bool:
-        return self.interface.has_posterior
+        return isinstance(self.model, VAE)
 
     @property
     def levels(self) -> dict[str, range]:
-        return self.interface.levels()
+        return self.model.levels() if isinstance(self.model, GAN) else {}
 
     @property
     def path(self) -> Path:
@@ -94,12 +95,12 @@ class Run:
     @property
     def latent_dim(self) -> int:
         """The number of continuous latents."""
-        return self.interface.latent_dim
+        return int(self.model.latent_dim)
 
     @property
     def categories(self) -> int:
         """The number of values of the discrete code, or 0 if there is none."""
-        return self.interface.categories
+        return categories(self.model)
 
     @property
     def discrete_columns(self) -> list[int]:
@@ -163,7 +164,7 @@ class Run:
 
     def sample_codes(self, count: int) -> Tensor:
         """Codes from the prior that the model was trained with."""
-        return self.interface.sample_codes(count).cpu()
+        return contract.sample_codes(self.model, count).cpu()
 
     def generate(self, z: Tensor) -> Tensor:
         """Images (N, C, H, W) in [0, 1] of codes (N, latent_dim), with or without a category."""
@@ -174,15 +175,22 @@ class Run:
             raise InputError(f"Codes must be (N, {self.latent_dim}){extra}, not {tuple(z.shape)}.")
         if not torch.isin(z[:, self.latent_dim :].cpu(), torch.arange(self.categories)).all():
             raise InputError(f"The last column must be a category from 0 to {self.categories - 1}.")
-        return self.interface.generate(z.to(self.device, torch.float32)).to(z.device).contiguous()
+        return self.model.generate(z.to(self.device, torch.float32)).to(z.device).contiguous()
 
     def encode(self, images: Tensor) -> Tensor:
         """Codes of images (N, C, H, W) in [0, 1], which are scaled to the model's size."""
-        return self.interface.encode(self._scaled(images)).to(torch.as_tensor(images).device)
+        if not self.encodes:
+            raise InputError(f"{type(self.model).__name__} has no method encode(self, images).")
+        return self.model.encode(self._scaled(images)).to(torch.as_tensor(images).device)
 
     def latent_kl(self, images: Tensor) -> Tensor:
         """The KL of each image's posterior from the prior, for each column of `encode`'s codes."""
-        return self.interface.latent_kl(self._scaled(images))
+        if not self.has_posterior:
+            raise InputError(
+                "This model has no posterior, so no KL tells its active latents. Use the FactorVAE "
+                "protocol vpgan or disentanglement_lib."
+            )
+        return self.model.latent_kl(self._scaled(images))
 
     def _warn(self) -> None:
         """So that no score or picture is taken from a failed run in silence."""
@@ -192,13 +200,13 @@ class Run:
     def _scaled(self, images: Tensor) -> Tensor:
         self._warn()
         images = torch.as_tensor(images)
-        channels, *size = self.interface.image_shape
+        channels, size = self.channels, self.config.size
         if images.ndim != 4 or images.shape[1] != channels:
             raise InputError(f"Images must be (N, {channels}, H, W), not {tuple(images.shape)}.")
         if not ((images > -0.01) & (images < 1.01)).all():
             low, high = images.float().aminmax()
             raise InputError(f"Images must lie in [0, 1], not [{low:.3g}, {high:.3g}].")
-        return resize(images.float(), tuple(size)).to(self.device).contiguous()
+        return resize(images.float(), (size, size)).to(self.device).contiguous()
 
 
 @computation()
@@ -221,19 +229,29 @@ def load_run(path: str | os.PathLike[str], *, device: str = "auto", model: Any =
             "The command that started it will finish it."
         )
     data, chosen = Identity.from_record(record), pick_device(device)
-    interface = build_model(config, data.channels or CATALOG[config.dataset].channels)
+    channels = data.channels or CATALOG[config.dataset].channels
+    module = contract.finished(config.build((channels, config.size, config.size)))
     try:
-        interface.module.load_state_dict(folder.load_tensors(WEIGHTS))
+        module.load_state_dict(folder.load_tensors(WEIGHTS))
     except RuntimeError as error:
         raise InputError(
-            f"{folder / WEIGHTS} does not fit the {config.model_name} of its config.json. {error}"
+            f"{folder / WEIGHTS} does not fit the {config.model} of its config.json. {error}"
         ) from error
-    if "class" in record and record["class"]["code"] != config.code:
+    if "class" in record and record["class"]["code"] != config.method.code:
         if "outputs" in record["class"]:
-            check_outputs(interface, config.encodes, record["class"]["outputs"])
+            check_outputs(module, record["class"]["outputs"])
         else:
             warnings.warn(UNCHECKED, stacklevel=1)
-    interface.requires_grad_(False).eval().to(chosen)
-    hardware, failure = record.get("hardware", "unknown hardware"), record.get("failure")
-    about = hardware, data, folder.weights_digest(), failure, precision_of(record)
-    return Run(config, folder, interface, chosen, *about)
+    return Run(
+        config=config,
+        folder=folder,
+        model=module.requires_grad_(False).to(chosen),
+        channels=channels,
+        device=chosen,
+        hardware=record.get("hardware", "unknown hardware"),
+        data=data,
+        weights=folder.weights_digest(),
+        failure=record.get("failure"),
+        retired=record.get("retired"),
+        precision=precision_of(record),
+    )

@@ -117,7 +117,7 @@ def _has_result(plan: Planned, folder: RunFolder) -> bool:
         return False
     if _ended_early(folder):
         return True
-    wanted, encodes = metric_names(config.metrics), config.encodes
+    wanted, encodes = metric_names(config.metrics), config.method.encodes
     if not (folder.finished or (wanted and (folder / SCORES).exists())):
         return False
     return not to_measure(wanted, folder, plan.data, config.budget, encodes)

@@ -9,7 +9,7 @@ from vpnb import progress
 from vpnb.errors import InputError
 from vpnb.formats import Table
 from vpnb.metrics.udr import POINTS, udr
-from vpnb.models.own import Own
+from vpnb.models.method import Method
 from vpnb.runs.folder import RunFolder
 from vpnb.runs.run import load_run
 
@@ -17,7 +17,7 @@ FEWEST = 3  # two seeds agree with each other equally well
 
 
 def by_udr(groups: Sequence[pd.DataFrame], models: Sequence[Any]) -> Table:
-    classes = {m if isinstance(m, str) else Own.of(m).name: m for m in models if m is not None}
+    classes = {m if isinstance(m, str) else Method.of(m).name: m for m in models if m is not None}
     rows = []
     for group in groups:
         sound = group[group.failure.isna() & group.path.map(lambda path: RunFolder(path).finished)]

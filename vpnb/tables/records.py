@@ -15,6 +15,7 @@ from vpnb.files import read_json, read_unicode, write_bytes
 from vpnb.formats import Table
 from vpnb.metrics.table import ETAS, METRICS, live_latents
 from vpnb.models import MODELS
+from vpnb.models.gan import GAN
 from vpnb.places import brief
 from vpnb.runs.config import Config
 from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder
@@ -167,16 +168,23 @@ def _trained(record: dict[str, Any], recipes: dict[str, str]) -> dict[str, Any]:
         "experiment": digest(
             identity(record) | {"seed": None, "precision": precision_label(record)}
         ),
-        "title": config.title,
+        "title": config.method.title,
         "recipe": recipes.get(_key(config), changes) if changes else "default",
         "latents": record.get("class", {}).get("latent_dim") or record.get("latent_dim"),
         "steps": config.steps,
         "precision": precision_label(record),
-        "weight": config.typed().regularizer,
-        "code": config.code[:6],
+        "weight": _regularizer(config),
+        "code": record.get("retired") or config.method.code[:6],
         "settings": config.settings,
         "changed": [name for name in config.overrides() if name != "precision"],
     }
+
+
+def _regularizer(config: Config) -> str:
+    """The weight of the VP term or its rival."""
+    if config.method.is_ours and issubclass(config.method.cls, GAN):
+        return f"λ = {config.info_weight or config.vp_weight or 0:g}"
+    return f"α = {config.vp_weight:g}" if config.vp_weight else ""
 
 
 def _evaluated(record: dict[str, Any]) -> dict[str, Any]:

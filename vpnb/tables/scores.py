@@ -51,7 +51,7 @@ def model_table(runs: pd.DataFrame, dataset: str) -> Table:
 
 
 def model_title(model: str) -> str:
-    return MODELS[model].titles[model]
+    return MODELS[model].title
 
 
 def scale(column: str) -> int:

@@ -11,9 +11,12 @@ from typing import Any
 from vpnb import progress, values
 from vpnb.errors import InputError, choose
 from vpnb.places import locate, runs_folder
-from vpnb.runs.config import Config, parameter_checks
+from vpnb.runs.config import CHECKS as OF_A_RUN
+from vpnb.runs.config import Config
+from vpnb.runs.fit import fit
+from vpnb.runs.identity import folder_for, new_record
+from vpnb.runs.opening import open_data
 from vpnb.runs.run import Run, load_run
-from vpnb.runs.train import fit, open_data, trained
 
 SLOTS = {"infogan": "infogan", "vpgan_flat": "vpgan_flat", "vpgan": "vpgan", "chairs": "vpgan"}
 NAMING = ("dataset", "budget", "seed")
@@ -31,7 +34,7 @@ def _choices(name: str, given: Any) -> dict[str, dict[str, int]]:
     return choices
 
 
-CHECKS = {name: parameter_checks()[name] for name in (*NAMING, "labels", "model")}
+CHECKS = {name: OF_A_RUN[name] for name in (*NAMING, "labels")} | {"model": values.text}
 CHECKS |= dict.fromkeys([*SLOTS, "run"], values.path) | {"choices": _choices, "out": values.place}
 
 
@@ -67,7 +70,7 @@ def _finished(config: Config) -> Run | None:
     """The run on today's data. That is not opened, or downloaded, if no run could be it."""
     if any(runs_folder().glob(f"{escape(config.stem)}*")):
         with suppress(InputError):
-            return trained(config, open_data(config))
+            return load_run(folder_for(config, new_record(config, open_data(config))).path)
     return None
 
 

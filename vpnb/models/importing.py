@@ -8,9 +8,8 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
 
-from vpnb.errors import InputError, unknown
-from vpnb.generator import raised
-from vpnb.models.own.fingerprint import is_users, reached_modules
+from vpnb.errors import InputError, raised, unknown
+from vpnb.models.fingerprint import is_users, reached_modules
 from vpnb.places import importable_project
 
 NAME = re.compile(r"([\w./\\-]+):([\w.<>]+)")
