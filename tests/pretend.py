@@ -16,7 +16,8 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 import vpnb
 from vpnb import devices
-from vpnb.runs.train import fit, open_data
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 
 NAME = "pretend"
 _setup_privateuseone_for_python_backend(NAME)
@@ -24,6 +25,7 @@ DEVICE, aten = torch.device(NAME, 0), torch.ops.aten
 FACTORIES = ["empty.memory_format", "empty_strided", "zeros", "scalar_tensor"]
 FACTORIES += ["arange", "arange.start", "arange.start_step"]
 FACTORIES += ["rand.generator", "randn.generator", "randint.generator"]
+FACTORIES += ["rand", "randn", "randint"]
 MAY_MIX = {"copy_", "index", "index_put_"}
 
 
@@ -120,7 +122,7 @@ def train(model):
         model=model, vp_weight=1, mirror=True, metrics="vp,mig,independence", **small
     )
     try:
-        fit(config, open_data(config), lambda _: signal.raise_signal(signal.SIGINT))
+        fit(config, open_data(config), lambda *_: signal.raise_signal(signal.SIGINT))
     except KeyboardInterrupt:
         run = vpnb.train(config)
     assert run.device == next(run.model.parameters()).device == DEVICE

@@ -7,10 +7,12 @@ import pytest
 import torch
 
 from vpnb import load_dataset, load_run, train, vp_score
+from vpnb.randomness import reseed
 from vpnb.runs import feed
-from vpnb.runs.build import build_trainer
-from vpnb.runs.fast import stepping
-from vpnb.runs.train import fit, open_data
+from vpnb.runs.loop import start
+from vpnb.runs.loop import stepping
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 
 pytestmark = [
     pytest.mark.cuda,
@@ -32,11 +34,10 @@ def test_a_run_trains_on_cuda_and_opens_on_the_cpu(tiny, model, precision):
 def test_a_step_and_its_batch_never_wait_for_the_gpu(tiny, model):
     config = tiny(model=model)
     data = load_dataset("dsprites", size=config.size, source="rendered")
-    trainer, rng = build_trainer(config, data, CUDA), torch.Generator(CUDA)
-    batches = feed.batches(data, 0, range(12), config.batch_size, CUDA)
+    trainer = start(config, data, CUDA)
     try:
-        for step, (images, seed) in enumerate(batches):
-            figures = trainer.update(images, trainer.prepare(step), rng.manual_seed(seed))
+        for step, images in enumerate(feed.batches(data, config, range(12), CUDA)):
+            figures = trainer.step(images, step)
             torch.cuda.set_sync_debug_mode("error")
     finally:
         torch.cuda.set_sync_debug_mode("default")
@@ -49,10 +50,9 @@ def test_graphs_take_the_same_steps_as_eager_code(tiny, model, precision):
     config, losses = tiny(model=model, steps=80, lr=1e-4, decay_share=0.5), []
     data = load_dataset("dsprites", size=config.size, source="rendered")
     for graphs in (False, True):
-        trainer, rng = build_trainer(config, data, CUDA), torch.Generator(CUDA)
-        batches = enumerate(feed.batches(data, 0, range(80), config.batch_size, CUDA))
-        with stepping(trainer, CUDA, tf32=False, graphs=graphs, precision=precision) as step:
-            losses.append([step(x, i, rng.manual_seed(seed))["loss"] for i, (x, seed) in batches])
+        trainer, batches = start(config, data, CUDA), feed.batches(data, config, range(80), CUDA)
+        with stepping(trainer, config.replace(cuda_graphs=graphs), precision) as step:
+            losses.append([reseed(0, i) or step(x, i)["loss"] for i, x in enumerate(batches)])
     assert step.graphs
     torch.testing.assert_close(*losses, rtol=0.02, atol=0.02)
 
@@ -62,15 +62,15 @@ def test_graphs_take_the_same_steps_as_eager_code(tiny, model, precision):
 def test_a_checkpoint_resumes_on_another_kind_of_device(tiny, model, devices):
     config = tiny(model=model, device=devices[0])
     with pytest.raises(KeyboardInterrupt):
-        fit(config, open_data(config), lambda _: signal.raise_signal(signal.SIGINT))
-    run = train(replace(config, device=devices[1]))
+        fit(config, open_data(config), lambda *_: signal.raise_signal(signal.SIGINT))
+    run = train(config.replace(device=devices[1]))
     assert " and " in run.hardware
     assert [row["step"] for row in run.folder.log()] == [*range(1, 13)]
 
 
-def test_data_on_the_gpu_gives_the_cpus_batches(photos):
+def test_data_on_the_gpu_gives_the_cpus_batches(tiny, photos):
     data = load_dataset(photos(), size=8)
-    found, meant = ([*feed.batches(data, 0, range(9), 4, d)] for d in (CUDA, torch.device("cpu")))
+    found, meant = ([*feed.batches(data, tiny(), range(9), d)] for d in (CUDA, torch.device("cpu")))
     torch.testing.assert_close(found, meant, check_device=False)
 
 

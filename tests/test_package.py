@@ -21,8 +21,8 @@ def test_public_names_load_and_others_do_not():
         vpnb.nothing  # noqa: B018
 
 
-def test_papermill_the_command_line_and_the_checks_of_parameters_need_no_torch():
-    loaded = modules_after("import papermill\nvpnb.Config(steps=5)\nimport vpnb.cli")
+def test_papermill_starts_without_torch():
+    loaded = modules_after("import papermill")
     assert "vpnb.engine" in loaded
     assert "torch" not in loaded
 

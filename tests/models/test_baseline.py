@@ -6,7 +6,7 @@ import torch
 from benchmarks.plain_training import PlainGAN, PlainVAE
 from benchmarks.training import MEDIUM_GAN, configure, gan
 from vpnb import load_dataset
-from vpnb.runs.build import build_trainer
+from vpnb.runs.loop import start
 
 
 @pytest.mark.parametrize(
@@ -20,10 +20,12 @@ from vpnb.runs.build import build_trainer
 def test_the_same_losses(plain, changes):
     config = configure(changes)
     data = load_dataset("3dshapes", size=config.size, source="rendered")
-    ours = build_trainer(config, data, torch.device("cpu"))
+    ours = start(config, data, torch.device("cpu"))
     theirs = plain(ours)
     for step in (200_000, 200_001):  # the first has R1
-        images, rng = data.images(torch.arange(config.batch_size) * 9001 + step), torch.Generator()
-        meant = theirs.step(images, step, rng.manual_seed(step))
-        found = ours.update(images, ours.prepare(step), rng.manual_seed(step))
+        images = data.images(torch.arange(config.batch_size) * 9001 + step)
+        torch.manual_seed(step)
+        meant = theirs.step(images, step)
+        torch.manual_seed(step)
+        found = ours.step(images, step)
         torch.testing.assert_close({name: found[name] for name in meant}, meant, rtol=2e-3, atol=0)

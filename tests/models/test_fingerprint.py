@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from vpnb.models.own.fingerprint import fingerprint
-from vpnb.models.own.importing import import_class
+from vpnb.models.fingerprint import fingerprint
+from vpnb.models.importing import import_class
 
 HELPERS = "def near(x):\n    return x + 11\n\ndef far(x):\n    return x + 12\n\nSPARE = 13\n"
 MODEL = """
@@ -113,7 +113,7 @@ def test_a_module_that_the_user_imported_first_is_imported_again_after_an_edit(m
 
 
 def test_it_is_the_same_in_another_process():
-    script = "import edited, vpnb.models.own.fingerprint as f; print(f.fingerprint(edited.Model))"
+    script = "import edited, vpnb.models.fingerprint as f; print(f.fingerprint(edited.Model))"
     here, environment = of(), os.environ | {"PYTHONHASHSEED": "7"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == (
         here.encode()

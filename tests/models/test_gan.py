@@ -5,16 +5,16 @@ import torch
 from PIL import Image
 
 from vpnb import Config, InputError, factorvae_score, load_dataset, load_run, train, vp_score
-from vpnb.models.gan import health
-from vpnb.models.gan.recipes import TITLES as GANS
-from vpnb.models.gan.trainer import GANTrainer
-from vpnb.runs.build import build_trainer
+from vpnb.models.gan import GAN, failure
+from vpnb.runs.loop import start as start_trainer
+
+GANS = ("infogan", "vpgan", "vpgan_flat")
 
 
 def start(config, device="cpu"):
     data = load_dataset(config.dataset, size=config.size, source="rendered")
     images = data.images(range(0, 1000 * config.batch_size, 1000)).to(device)
-    return build_trainer(config, data, torch.device(device)), images
+    return start_trainer(config, data, torch.device(device)), images
 
 
 def rng():
@@ -29,10 +29,10 @@ def flat(tensors):
 def test_doubling_lambda_doubles_that_terms_gradient(tiny, model, name):
     gradients = []
     for weight in (1e-30, 1, 2):
-        trainer, images = start(tiny(model=model, **{name: weight}))
-        z, fake, vp = trainer.sample(4, rng(), images.device)
-        loss = trainer.generator_losses(fake, z, vp)["loss"]
-        gradients.append(flat(torch.autograd.grad(loss, [*trainer.generator.parameters()])))
+        trainer, images = start(tiny(model=model, lr=1e-30, **{name: weight}))
+        torch.manual_seed(0)
+        trainer.step(images, 1)
+        gradients.append(flat(weight.grad for weight in trainer.model.learner.parameters()))
     none, once, twice = gradients
     assert (once - none).norm() > 0.01
     assert torch.allclose(twice - none, 2 * (once - none), atol=1e-4)
@@ -42,37 +42,36 @@ def test_lambda_zero_is_a_plain_gan(tiny):
     states = []
     for config in (tiny(model="vpgan", vp_weight=0), tiny(model="infogan", info_weight=0)):
         trainer, images = start(config)
-        assert set(trainer.update(images, trainer.prepare(0), rng())) == {
+        torch.manual_seed(0)
+        assert set(trainer.step(images, 0)) == {
             "loss",
             "adversarial_G",
             "adversarial_D",
         }
-        states.append(flat(trainer.state().values()))
+        states.append(flat([*trainer.model.learner.parameters(), *trainer.model.discriminator.parameters()]))
     assert torch.equal(*states)
 
 
 def test_a_step_takes_one_pass_of_the_generator_and_r1_comes_once_in_sixteen(tiny):
     (trainer, images), passes = start(tiny(model="vpgan", steps=100)), []
-    trainer.generator.register_forward_hook(lambda _, __, output: passes.append(len(output)))
+    trainer.model.learner.register_forward_hook(lambda _, __, output: passes.append(len(output)))
     for step in range(17):
-        trainer.update(images, trainer.prepare(step), rng())
-    state = trainer.state()
+        trainer.step(images, step)
     assert passes == [8] * 17
-    assert state["adam.step.generator.constant"] == 17
-    assert state["adam.step.discriminator.0.weight"] == 19
+    assert [next(iter(adam.state.values()))["step"] for adam in trainer.optimizers] == [17, 19]
 
 
 def test_r1_is_the_squared_slope(tiny):
     trainer, images = start(tiny(model="vpgan"))
-    trainer.discriminator = lambda x: 3 * x.sum((1, 2, 3))[:, None]
-    assert trainer.r1(images) == 9 * images[0].numel()
+    trainer.model.discriminator.forward = lambda x: 3 * x.sum((1, 2, 3))[:, None]
+    assert trainer.model.r1(images) == 9 * images[0].numel()
 
 
 def test_the_average_goes_half_way_in_its_half_life(tiny):
     trainer, images = start(tiny(model="vpgan", average_images=4))
     before = flat(trainer.model.generator.parameters())
-    trainer.update(images, trainer.prepare(0), rng())
-    middle = (before + flat(trainer.generator.parameters())) / 2
+    trainer.step(images, 0)
+    middle = (before + flat(trainer.model.learner.parameters())) / 2
     assert torch.allclose(flat(trainer.model.generator.parameters()), middle, atol=1e-6)
     assert not torch.allclose(before, middle, atol=1e-3)
 
@@ -91,26 +90,28 @@ def test_every_paper_size_network_takes_a_real_step(model, changes):
     trainer, images = start(Config(model=model, budget="paper", batch_size=2, **changes))
     before = {name: p.detach().clone() for name, p in trainer.networks.named_parameters()}
     assert all(
-        loss.isfinite() for loss in trainer.update(images, trainer.prepare(0), rng()).values()
+        loss.isfinite() for loss in trainer.step(images, 0).values()
     )
     for name, parameter in trainer.networks.named_parameters():
         assert parameter.isfinite().all()
-        assert name.startswith("average") or not torch.equal(parameter, before[name]), name
+        assert name.startswith(("model.generator", "model.encoder")) or not torch.equal(parameter, before[name]), name
 
 
 @pytest.mark.parametrize("model", ["vpgan", "infogan"])
 @pytest.mark.parametrize("budget", ["smoke", "paper"])
 def test_a_step_makes_no_tensor_on_another_device(model, budget, monkeypatch, one_device):
     monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)  # fused Adam has no meta kernel
-    trainer, images = start(Config(model=model, budget=budget, layers="table14"), "meta")
+    trainer, images = start(Config(model=model, budget=budget, layers="table14", encoder_steps=1), "meta")
     with one_device:
-        assert trainer.update(images, trainer.prepare(0), rng())["loss"].is_meta
-        trainer.model.fit_encoder(1, 0.1, rng())
+        assert trainer.step(images, 0)["loss"].is_meta
+        trainer.model.fit_encoder()
 
 
 def test_the_inference_network_recovers_the_codes(tiny):
-    model = start(tiny(model="vpgan", layers="U16 M2:16 U16", width=0.5))[0].model
-    model.fit_encoder(150, 0, rng())
+    config = tiny(model="vpgan", layers="U16 M2:16 U16", width=0.5, encoder_steps=150, encoder_noise=0)
+    model = start(config)[0].model
+    torch.manual_seed(0)
+    model.fit_encoder()
     z = 4 * torch.rand(100, 2, generator=rng()) - 2
     assert (model.encode(model.generate(z)) - z).square().mean() < 0.1 * z.var()
 
@@ -120,20 +121,15 @@ def test_collapse_and_divergence_are_told_from_roughness(dataset):
     data = load_dataset(dataset, size=16, source="rendered")
     real, other = data.images(torch.randint(len(data), [512], generator=rng())).chunk(2)
     noise = 0.002 * torch.randn(real.shape, generator=rng())
-    assert health.failure(0.8 * other + 0.2 * real.mean(0), real) is None
-    assert health.failure(other[:1].expand_as(real), real).startswith("collapsed")
-    assert health.failure(other[:8].repeat(32, 1, 1, 1) + noise, real).startswith("collapsed")
-    assert health.failure((noise > 0).float(), real).startswith("diverged")
-    assert health.failure(other * torch.nan, real).startswith("diverged")
+    assert failure(0.8 * other + 0.2 * real.mean(0), real) is None
+    assert failure(other[:1].expand_as(real), real).startswith("collapsed")
+    assert failure(other[:8].repeat(32, 1, 1, 1) + noise, real).startswith("collapsed")
+    assert failure((noise > 0).float(), real).startswith("diverged")
+    assert failure(other * torch.nan, real).startswith("diverged")
 
 
 def test_a_collapsed_run_says_so_wherever_it_is_shown(tiny, monkeypatch, capfd):
-    def step(self, images, step, rng):
-        self.model.generator.to_image.weight.data.zero_()
-        return healthy(self, images, step, rng)
-
-    healthy = GANTrainer.update
-    monkeypatch.setattr(GANTrainer, "update", step)
+    monkeypatch.setattr(GAN, "after_step", lambda self: self.generator.to_image.weight.zero_())
     with pytest.warns(UserWarning, match="collapsed"):
         run = load_run(train(tiny(model="vpgan", metrics="mig")).path)
     with pytest.warns(UserWarning, match="collapsed"):

@@ -13,7 +13,8 @@ import torch
 import vpnb
 from vpnb import Config, InputError, load_run, train
 from vpnb.cli import main
-from vpnb.runs.train import fit, open_data, trained
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 
 
 @pytest.fixture
@@ -63,9 +64,9 @@ def test_resuming_a_class_from_a_cell_equals_not_stopping(my_models, config, pro
         fit(
             stopped,
             open_data(stopped),
-            lambda log: len(log) == 2 and signal.raise_signal(signal.SIGINT),
+            lambda log, _: len(log) == 2 and signal.raise_signal(signal.SIGINT),
         )
-    straight = replace(stopped, out="straight")
+    straight = stopped.replace(out="straight")
     resumed, straight = (fit(own, open_data(own)) for own in (stopped, straight))
     torch.testing.assert_close(weights(resumed), weights(straight), rtol=0, atol=0)
 
@@ -106,7 +107,7 @@ def test_an_edit_in_a_live_kernel_trains_the_edited_model_and_keeps_the_old(my_m
 
 
 def test_a_class_is_recorded_as_it_was_loaded_whatever_its_file_holds(my_models, config):
-    loaded = config().family.cls
+    loaded = config().method.cls
     my_models.write_text(my_models.read_text().replace("self.beta * kl", "100 * kl"))
     assert train(config(loaded)).path != train(config()).path
 
@@ -117,7 +118,7 @@ def test_a_named_model_that_changes_a_global_is_found_again(my_models, config):
     )
     my_models.write_text("SEEN = []\n" + source)
     data = open_data(own := config())
-    assert fit(own, data).path == trained(own, data).path
+    assert fit(own, data).path == fit(own, data).path
 
 
 def test_lazy_layers_train_and_open(my_models, config):
@@ -199,3 +200,87 @@ def test_a_fault_is_named_before_a_folder_is_made(my_models, config, old, new, c
 @pytest.mark.filterwarnings("ignore:The run in")
 def test_one_that_blows_up_is_marked(my_models, config):
     assert train(config(lr=30, steps=2)).failure.startswith("diverged")
+
+
+class Players(torch.nn.Module):
+    """A GAN with an optimizer for each player, and a moving average."""
+
+    def __init__(self, image_shape, latent_dim=2):
+        super().__init__()
+        self.latent_dim, self.shape = latent_dim, image_shape
+        pixels = torch.Size(image_shape).numel()
+        self.draw, self.judge = torch.nn.Linear(latent_dim, pixels), torch.nn.Linear(pixels, 1)
+        self.register_buffer("average", torch.zeros(pixels))
+
+    def optimizers(self, lr):
+        return [
+            torch.optim.RMSprop(self.draw.parameters(), lr, momentum=0.5),
+            torch.optim.SGD(self.judge.parameters(), 2 * lr, momentum=0.9),
+        ]
+
+    def step(self, images, optimizers):
+        for optimizer, sign in zip(optimizers, (1, -1), strict=True):
+            fake = self.generate(torch.randn(len(images), self.latent_dim))
+            gap = self.judge((images - fake).flatten(1)).mean()
+            optimizer.zero_grad()
+            (sign * gap).backward()
+            optimizer.step()
+        return gap
+
+    def after_step(self):
+        self.average.lerp_(self.draw.bias.detach(), 0.5)
+
+    def generate(self, z):
+        return self.draw(z).sigmoid().view(-1, *self.shape)
+
+
+def test_players_that_take_turns_resume_with_all_their_optimizers(config):
+    stopped = config(Players, decay_share=0.5)
+    with pytest.raises(KeyboardInterrupt):
+        train(stopped, watch=lambda log, _: len(log) == 2 and signal.raise_signal(signal.SIGINT))
+    resumed, straight = (fit(c, open_data(c)) for c in (stopped, stopped.replace(out="straight")))
+    torch.testing.assert_close(weights(resumed), weights(straight), rtol=0, atol=0)
+    assert resumed.model.average.any()
+
+
+def test_the_loop_steps_every_optimizer_of_a_model_with_a_loss(config):
+    class Split(Players):
+        step = None
+
+        def loss(self, images):
+            fake = self.generate(torch.randn(len(images), self.latent_dim))
+            return self.judge((images - fake).flatten(1)).square().mean()
+
+    before, after = config(Split).build((1, 8, 8)).state_dict(), weights(train(config(Split)))
+    assert not any(torch.equal(before[name], after[name]) for name in ("draw.bias", "judge.bias"))
+
+
+class Hidden(Players):
+    def optimizers(self, lr):
+        self.spare = torch.optim.Adam(self.judge.parameters())
+        return super().optimizers(lr)
+
+
+class Scheduled(Players):
+    def optimizers(self, lr):
+        found = super().optimizers(lr)
+        self.schedule = torch.optim.lr_scheduler.StepLR(found[0], 1)
+        return found
+
+
+class Stray(Players):
+    def optimizers(self, lr):
+        return [*super().optimizers(lr), torch.optim.SGD([torch.ones(1, requires_grad=True)], lr)]
+
+
+@pytest.mark.parametrize("cls", [Hidden, Scheduled, Stray])
+def test_an_optimizer_that_could_not_be_saved_is_refused(config, cls):
+    with pytest.raises(InputError, match="a checkpoint would lose"):
+        train(config(cls))
+    assert not Path("runs").exists()
+
+
+def test_a_copy_of_our_file_is_a_model_of_the_users(config, root, my_models):
+    my_models.write_text((root / "vpnb/models/cascade_vp.py").read_text())
+    ours, copied = (train(config(model)) for model in ("cascade_vp", "my_models:CascadeVP"))
+    torch.testing.assert_close(weights(ours), weights(copied), rtol=0, atol=0)

@@ -3,10 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vpnb import Config
-
-
-def build_schedule(config):
-    return config.typed()
+from vpnb.models.cascade_vp import CascadeVP
+from vpnb.models.trainer import rate
+from vpnb.models.vae import scheduled
 
 
 @pytest.mark.parametrize(
@@ -15,32 +14,27 @@ def build_schedule(config):
 @pytest.mark.parametrize("scale", [1, 10])
 def test_the_papers_schedule_scales_as_a_whole(dataset, high, low, alpha, scale):
     config = Config(dataset=dataset, budget="paper", steps=300_000 // scale)
-    schedule, stage = build_schedule(config), 20_000 // scale
-    assert config.vp_weight == alpha
+    model, length = config.build((1, 8, 8)), 20_000 // scale
+    assert (model.vp_weight, model.beta_high) == (alpha, high)
     for number, released in enumerate([1, 2, 3, 4, 4, 5, 6, 6]):
-        for step in (number * stage, (number + 1) * stage - 1):
-            moment = schedule.at(step)
-            assert moment.betas == (low,) * released + (high,) * (6 - released)
-            assert moment.stage.discrete == (step >= 80_000 // scale)
-            assert moment.lr == config.lr
+        for step in (number * length, (number + 1) * length - 1):
+            assert model.schedule(step / config.steps) == ((released, step >= 4 * length), low)
+            assert rate(config.settings, step) == 1
 
 
 def test_a_beta_vae_has_one_stage():
-    schedule = build_schedule(Config(model="beta_vae", budget="paper"))
-    assert schedule.at(0) == schedule.at(299_999)
-    assert schedule.at(0).betas == (10,) * 6
+    model = Config(model="beta_vae", budget="paper").build((1, 8, 8))
+    assert model.schedule(0) == model.schedule(0.999) == 10
 
 
 def test_beta_follows_its_path_and_the_rate_falls_towards_zero():
-    schedule = build_schedule(Config(steps=100, beta_low="8 to 2 to 4", lr=1, decay_share=0.2))
-    assert [schedule.at(step).betas[0] for step in (0, 25, 50, 75)] == pytest.approx(
-        [8, 4, 2, 8**0.5]
-    )
-    assert [schedule.at(step).lr for step in (0, 80, 90, 99)] == pytest.approx([1, 1, 0.5, 0.05])
+    betas = [scheduled("8 to 2 to 4", progress) for progress in (0, 0.25, 0.5, 0.75)]
+    assert betas == pytest.approx([8, 4, 2, 8**0.5])
+    rates = [rate({"steps": 100, "decay_share": 0.2}, step) for step in (0, 80, 90, 99)]
+    assert rates == pytest.approx([1, 1, 0.5, 0.05])
 
 
 @given(
-    steps=st.integers(20, 200),
     latent_dim=st.integers(1, 12),
     categories=st.integers(0, 4),
     staged_latents=st.integers(0, 14),
@@ -48,10 +42,8 @@ def test_beta_follows_its_path_and_the_rate_falls_towards_zero():
     cascade_share=st.floats(0, 0.95),
 )
 def test_nothing_is_taken_back_and_all_ends_released(**settings):
-    schedule = build_schedule(Config(dataset="dsprites", **settings))
-    released, discrete = zip(
-        *(schedule.at(step).stage for step in range(schedule.steps)), strict=True
-    )
+    model = CascadeVP((1, 8, 8), width=0.1, **settings)
+    released, discrete = zip(*(model.schedule(step / 50)[0] for step in range(50)), strict=True)
     assert list(released) == sorted(released)
     assert list(discrete) == sorted(discrete)
-    assert (released[-1], discrete[-1]) == (schedule.latent_dim, schedule.categories > 0)
+    assert (released[-1], discrete[-1]) == (model.latent_dim, model.categories > 0)

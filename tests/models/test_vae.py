@@ -8,22 +8,20 @@ from hypothesis import strategies as st
 from torch.distributions import Bernoulli, Normal
 
 from vpnb import Config, VPLoss, load_dataset
-from vpnb.models.vae.assignment import CROWDING, assign, by_pairs
-from vpnb.models.vae.model import kl_divergence, reconstruction_loss
-from vpnb.models.vae.recipes import TITLES as VAES
-from vpnb.nn.strided import Tape
-from vpnb.runs.build import build_trainer
+from vpnb.models.assignment import CROWDING, assign, by_pairs
+from vpnb.models.vae import kl_divergence, reconstruction_loss
+from vpnb.runs.loop import start as start_trainer
+
+VAES = ("beta_vae", "factor_vae", "beta_tcvae", "cascade_vae", "cascade_vp")
 
 
 def start(config, device="cpu"):
     data = load_dataset(config.dataset, size=config.size, source="rendered")
-    return build_trainer(config, data, torch.device(device)), data.images(
+    return start_trainer(config, data, torch.device(device)), data.images(
         [0, 9_001, 250_000, 400_003]
     )
 
 
-def rng():
-    return torch.Generator().manual_seed(0)
 
 
 def test_the_terms_equal_their_definitions():
@@ -65,31 +63,20 @@ def test_doubling_the_vp_weight_doubles_its_gradient_on_the_model(tiny, dataset)
     gradients = []
     for weight in (0, 100, 200):
         trainer, images = start(tiny(dataset=dataset, vp_weight=weight, centre=False))
-        trainer.losses(images, trainer.prepare(11), rng())["loss"].backward()
-        gradients.append(torch.cat([p.grad.flatten() for p in trainer.model.parameters()]))
+        torch.manual_seed(0)
+        trainer.losses(images, 11)["loss"].backward()
+        gradients.append(torch.cat([p.grad.flatten() for p in trainer.model.decoder.parameters()]))
     none, once, twice = gradients
-    assert isinstance(trainer.vp.loss, VPLoss)
+    assert isinstance(trainer.model.vp, VPLoss)
     assert (once - none).norm() > 0.1
     assert torch.allclose(twice - none, 2 * (once - none), atol=1e-3)
 
 
-@pytest.mark.parametrize("activation", ["relu", "silu"])
-@pytest.mark.parametrize("dataset", ["dsprites", "3dshapes"])
-def test_reusing_the_trial_passes_changes_no_value_or_gradient(tiny, dataset, activation):
-    trainer, images = start(tiny(dataset=dataset, activation=activation, width=0.5))
-    model, tape, z = trainer.model, Tape(), torch.randn(4, trainer.model.latent_dim)
-    model.costs(z, images, tape)
-    tape.choice = torch.tensor([2, 0, 1, 2])
-    found, meant = (
-        (logits, torch.autograd.grad(logits.sin().sum(), [*model.decoder.parameters()]))
-        for logits in (model.logits(z, tape.choice, own) for own in (tape, None))
-    )
-    torch.testing.assert_close(found, meant)
 
 
 def test_each_latent_pays_its_own_beta(tiny):
     trainer, images = start(tiny(model="cascade_vae", beta_high=20, beta_low=2))
-    losses = trainer.losses(images, trainer.prepare(0), rng())
+    losses = trainer.losses(images, 0)
     kl = 2 * losses["kl_0"] + 20 * sum(
         losses[f"kl_{j}"] for j in range(1, trainer.model.latent_dim)
     )
@@ -100,8 +87,8 @@ def test_adams_moments_start_again_at_each_stage(tiny):
     trainer, images = start(tiny(steps=10, cascade_share=0.6, staged_latents=2, categories=0))
     ages = []
     for step in range(10):
-        trainer.update(images, trainer.prepare(step), rng())
-        ages.append(trainer.state()["adam.step.model.encoder.0.weight"].item())
+        trainer.step(images, step)
+        ages.append(trainer.optimizers[0].state[trainer.model.encoder[0].weight]["step"].item())
     assert ages == [1, 2, 3, 1, 2, 3, 1, 2, 3, 4]
 
 
@@ -119,10 +106,11 @@ def test_the_code_of_an_image_has_the_category_that_draws_it_best(tiny):
 def test_every_paper_model_learns_from_a_step(dataset, model):
     trainer, images = start(Config(dataset=dataset, model=model, budget="paper", lr=1e-5))
     name = "reconstruction" if model == "factor_vae" else "loss"  # its critic raises the loss
-    before, after = (
-        trainer.update(images, trainer.prepare(step), rng())[name] for step in (200_001, 200_002)
-    )
-    assert after < before
+    losses = []
+    for step in (200_002, 200_003):
+        torch.manual_seed(0)
+        losses.append(trainer.step(images, step)[name])
+    assert losses[1] < losses[0]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +125,7 @@ def test_a_step_reads_no_value_and_makes_no_tensor_on_another_device(
     trainer, images = start(config, "meta")
     images = images.to("meta")
     with one_device:
-        loss = trainer.update(images, trainer.prepare(config.steps - 1), rng())["loss"]
+        loss = trainer.step(images, config.steps - 1)["loss"]
         drawn = trainer.model.generate(trainer.model.encode(images))
     assert loss.is_meta
     assert drawn.shape == images.shape

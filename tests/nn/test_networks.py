@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from vpnb.nn.conv import ConvNet, Decoder
+from vpnb.nn.conv import ConvNet, Decoder, Double
 from vpnb.nn.moving import STRIDE, MovingDecoder
 from vpnb.nn.palette import PaletteDecoder
 from vpnb.randomness import seeded
@@ -58,3 +58,13 @@ def test_two_latents_of_the_moving_decoder_move_its_picture_and_nothing_else():
     torch.testing.assert_close(moved[..., 2:, :-3], still[..., :-2, 3:])
     torch.testing.assert_close(moved[..., :2, :], decoder.background.expand(1, 2, 2, 16))
     torch.testing.assert_close(between, (still + one) / 2)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_doubling_by_blocks_is_the_transposed_convolution(outputs):
+    layer, x = Double(5, outputs).double(), torch.randn(2, 5, 4, 6).double().requires_grad_()
+    found, meant = (
+        (y, torch.autograd.grad(y.sin().sum(), [x, *layer.parameters()]))
+        for y in (layer(x), nn.ConvTranspose2d.forward(layer, x))
+    )
+    torch.testing.assert_close(found, meant)

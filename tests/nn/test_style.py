@@ -54,7 +54,7 @@ def test_widths_fall_by_the_authors_rule(name):
 
 
 def test_the_discriminator_has_the_authors_size():
-    assert millions(critics.residual((3, 128, 128), 1, 1, 4)) == pytest.approx(3.3, abs=0.05)
+    assert millions(critics.residual((3, 128, 128), 1, 1)) == pytest.approx(3.3, abs=0.05)
 
 
 @given(
@@ -130,11 +130,11 @@ def test_a_latent_affects_no_layer_before_its_own_and_the_stem_runs_once():
         assert len(seen[0]) == 1
 
 
-def test_noise_is_frozen_unless_a_generator_of_it_is_given():
+def test_noise_is_frozen_unless_it_is_asked_to_be_fresh():
     generator, z = StyleGenerator(parse("U8 N8 M2:8"), 1), torch.zeros(2, 2)
     generator.layers[1].strength.data.fill_(1)
     assert torch.allclose(generator(z)[0], generator(z)[1], atol=1e-5)
-    assert not torch.allclose(*generator(z, torch.Generator()), atol=0.1)
+    assert not torch.allclose(*generator(z, fresh_noise=True), atol=0.1)
 
 
 def test_the_deviation_is_that_of_each_run_of_images():

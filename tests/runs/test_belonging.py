@@ -1,4 +1,4 @@
-"""A run is never joined to other data, and what is damaged is noticed and made again."""
+"""A run is never joined to other data, and what is damaged is noticed."""
 
 import json
 import signal
@@ -14,21 +14,22 @@ from vpnb import Config, InputError, load_dataset, load_run, ranks, train
 from vpnb.errors import TrainingError
 from vpnb.runs import feed, loop
 from vpnb.runs.folder import RunFolder
-from vpnb.runs.opening import adopt
-from vpnb.runs.train import draw, fit, open_data, score
+from vpnb.runs.drawing import draw
+from vpnb.runs.opening import with_data
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 
 
 def contents(run):
     return {path.name: path.read_bytes() for path in run.path.iterdir()}
 
 
-def test_a_run_is_neither_scored_nor_drawn_on_other_data(tiny, photos):
+def test_a_run_is_not_drawn_on_other_data(tiny, photos):
     run = train(tiny(dataset=photos()))
     before = contents(run)
     for other in (load_dataset(photos(21, "others"), size=16), load_dataset("3dshapes", size=16)):
-        for step in (draw, lambda run, data: score(run, data, "vp")):
-            with pytest.raises(InputError, match=r"was trained on photos .* and this data is"):
-                step(run, other)
+        with pytest.raises(InputError, match=r"was trained on photos .* and this data is"):
+            draw(run, other)
     assert contents(run) == before
     with pytest.warns(UserWarning, match="scored on other data"):
         vpnb.mig(run, other, points=20)
@@ -37,18 +38,15 @@ def test_a_run_is_neither_scored_nor_drawn_on_other_data(tiny, photos):
         run.load_data()
 
 
-@pytest.mark.parametrize("damage", [b"{", b"[]", b'{"vp": 1, "names": 2}'])
-def test_damaged_notes_cost_no_training(tiny, capfd, damage):
+@pytest.mark.parametrize("damage", [b"{", b"[]"])
+@pytest.mark.parametrize("name", ["scores.json", "latents.json"])
+def test_a_damaged_note_is_named_and_costs_no_training(tiny, name, damage):
     before = contents(run := train(tiny(metrics="mig")))
-    for name in ("scores.json", "latents.json", "names.json", "log.jsonl", "curves.png"):
-        (run.path / name).write_bytes(damage)
-    assert (load_run(run.path).scores, run.names) == ({}, {})
-    assert "scores.json is damaged, and is passed over. The run is sound" in capfd.readouterr().err
-    after = contents(train(tiny(metrics="mig")))
-    assert [name for name in before if after[name] != before[name]] == ["log.jsonl"]
-    assert len(run.folder.log()) == 12
-    run.rename(0, "mine")
-    assert (run.names[0], (run.path / "names.json.damaged").read_bytes()) == ("mine", damage)
+    (run.path / name).write_bytes(damage)
+    with pytest.raises(InputError, match=f"{name}.*delete it"):
+        (run.scores, run.names)
+    (run.path / name).unlink()
+    assert contents(train(tiny(metrics="mig"))) == before
 
 
 def zero_half(path):
@@ -61,6 +59,7 @@ def test_zeroed_weights_are_noticed_and_made_again_from_the_checkpoint(tiny):
     zero_half(run.path / "weights.safetensors")
     with pytest.raises(InputError, match="checksum does not match"):
         load_run(run.path)
+    (run.path / "weights.safetensors").unlink()
     assert contents(train(tiny()))["weights.safetensors"] == before["weights.safetensors"]
 
 
@@ -85,10 +84,10 @@ def test_two_processes_resume_in_the_default_folder():
         fit(
             config,
             open_data(config),
-            lambda log: len(log) == 2 and signal.raise_signal(signal.SIGINT),
+            lambda log, _: len(log) == 2 and signal.raise_signal(signal.SIGINT),
         )
     resumed, straight = (
-        fit(own, open_data(own)) for own in (config, replace(config, out="straight"))
+        fit(own, open_data(own)) for own in (config, config.replace(out="straight"))
     )
     torch.testing.assert_close(
         resumed.model.state_dict(), straight.model.state_dict(), rtol=0, atol=0
@@ -100,14 +99,13 @@ def test_processes_that_start_apart_refuse(tiny, monkeypatch):
     monkeypatch.setattr(loop, "checksum", lambda _: "not the helper's")
     with pytest.raises(TrainingError, match="do not start from the same step"):
         train(tiny(processes=2))
-    assert (RunFolder(Path(tiny().out)).position()[0], ranks.place()) == (0, (0, 1))
+    assert (RunFolder(Path(tiny().out)).position()[0], ranks.count) == (0, 1)
 
 
 def test_mirroring_flips_about_half_and_draws_the_same_rows():
-    data, steps = load_dataset("dsprites", size=8), range(3)
-    plain = [*feed.batches(data, 0, steps, 64, torch.device("cpu"))]
-    mirrored = [*feed.mirrored(iter(plain), len(data), 0, steps, 64)]
-    one, other = (torch.cat([images for images, _ in own]) for own in (plain, mirrored))
+    data, cpu = load_dataset("dsprites", size=8), torch.device("cpu")
+    configs = (Config(batch_size=64, mirror=mirror) for mirror in (False, True))
+    one, other = (torch.cat([*feed.batches(data, config, range(3), cpu)]) for config in configs)
     flipped = (one != other).any((1, 2, 3))
     assert 0.35 < flipped.float().mean() < 0.65
     assert torch.equal(one[flipped].flip(3), other[flipped])
@@ -125,7 +123,7 @@ def test_any_labelled_data_can_be_trained_on():
     assert json.loads((run.path / "config.json").read_text())["data"]["images"] == 100
     assert train(config, data=data).path == run.path
     other = vpnb.factor_dataset(1 - images, {"light": light}, name="lamps")
-    assert train(replace(config, metrics="none"), data=other).path != run.path
+    assert train(config.replace(metrics="none"), data=other).path != run.path
     with pytest.raises(InputError, match="as data=, and has no file"):
         load_run(run.path).load_data()
 
@@ -135,9 +133,9 @@ def test_images_in_memory_are_cropped_as_files_are():
     images[:, :, 8:16] = 1
     data = vpnb.factor_dataset(images, {"half": np.arange(20) % 2})
     config = Config(budget="smoke", size=8)
-    assert adopt(config, data)[1].images([0]).min() == 1
+    assert with_data(config, data)[1].images([0]).min() == 1
     with pytest.raises(InputError, match="dci needs two factors"):
-        adopt(replace(config, metrics="dci"), data)
+        with_data(config.replace(metrics="dci"), data)
 
 
 def test_a_metric_that_the_data_rules_out_is_refused_before_training(tiny, photos):

@@ -7,13 +7,14 @@ import pytest
 
 from vpnb import Config, InputError
 from vpnb.models import MODELS
-from vpnb.models.family import BUDGETS
+from vpnb.models.method import Method
+from vpnb.values import BUDGETS
 from vpnb.places import locate, runs_folder
-from vpnb.runs.config import parameter_checks
+from vpnb.runs.config import all_parameters
 from vpnb.runs.parameters import assigned
 from vpnb.runs.params_file import read_params
 
-NAMES = [*parameter_checks()]
+NAMES = all_parameters(Method.of("cascade_vp"))
 
 
 def test_values_are_understood_as_people_type_them():
@@ -58,13 +59,13 @@ def test_values_are_understood_as_people_type_them():
         ({"beta_low": "1 to 0"}, "Each value of beta_low"),
         ({"beta_low": "1,5"}, "Write one number, as 1.5"),
         ({"beta_low": [4, 1]}, "A list is a list of runs"),
-        ({"model": "beta_vae", "beta_low": 4}, "Its β is beta"),
+        ({"model": "beta_vae", "beta_low": 4}, "not of beta_vae, whose settings are .* beta,"),
         ({"size": 48}, "power of two"),
         ({"centre": "maybe"}, "true or false"),
         ({"out": 7}, "-r instead of -p"),
         ({"model": "vpgan", "beta_low": 1}, "cascade_vp, not of vpgan"),
         ({"layers": "table13"}, "a setting of infogan, vpgan"),
-        ({"model": "infogan", "vp_weight": 0}, "Its λ is info_weight"),
+        ({"model": "infogan", "vp_weight": 0}, "whose settings are .* info_weight"),
         ({"model": "vpgan_flat", "latent_split": "5,5"}, "in one layer"),
         ({"model": "vpgan", "latent_split": "2,2", "latent_dim": 5}, "adds up to 4"),
         ({"model": "vpgan", "latent_split": [1] * 9}, "9 groups"),
@@ -74,7 +75,7 @@ def test_values_are_understood_as_people_type_them():
 )
 def test_a_mistake_gets_its_cause(given, cause):
     with pytest.raises(InputError, match=cause):
-        Config(**given)
+        Config(**given).build((3, 32, 32))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_a_mistake_gets_its_cause(given, cause):
 def test_a_gans_latents_follow_whichever_setting_is_given(given, split):
     config = Config(model="vpgan", **given)
     assert (config.latent_split, config.latent_dim) == (split, sum(split))
-    assert replace(config, seed=1).typed() == config.typed()
+    assert config.replace(seed=1).settings == config.settings
 
 
 @pytest.mark.parametrize(
@@ -163,8 +164,8 @@ def test_each_params_file_named_after_a_model_is_an_experiment_of_the_paper(root
 def test_a_config_reads_flat_and_survives_copying():
     config = Config(model="infogan", steps=5)
     assert (config.steps, config.vp_weight, config.beta_low) == (5, None, None)
-    assert Config(**json.loads(json.dumps(vars(config)))) == replace(config) == config
-    assert len({config, replace(config), replace(config, steps=6)}) == 2
+    assert Config(**json.loads(json.dumps(config.parameters()))) == config.replace() == config
+    assert len({config, config.replace(), config.replace(steps=6)}) == 2
     with pytest.raises(AttributeError, match="no parameter 'step'"):
         config.step  # noqa: B018
 

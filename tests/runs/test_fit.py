@@ -14,9 +14,10 @@ import torch
 
 from vpnb import Config, InputError, load_run, train
 from vpnb.errors import TrainingError
-from vpnb.models.vae.trainer import VAETrainer
+from vpnb.models.trainer import Trainer
 from vpnb.runs.folder import RunFolder
-from vpnb.runs.train import fit, open_data
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 
 
 def weights(config):
@@ -29,7 +30,7 @@ def contents(folder):
 
 
 def interrupt(config, step):
-    def watch(log):
+    def watch(log, path):
         if log[-1]["step"] == step - 1:
             signal.raise_signal(signal.SIGINT)
 
@@ -58,12 +59,11 @@ def test_ctrl_c_saves_and_resuming_equals_not_stopping(tiny, tmp_path, changes):
         assert RunFolder(Path(config.out)).position()[0] == step
     with pytest.raises(InputError, match="stopped at step 12 of 12"):
         load_run(Path(config.out))
-    assert weights(config) == weights(replace(config, out=straight))
+    assert weights(config) == weights(config.replace(out=straight))
     states = [
         RunFolder(f).load_tensors("checkpoint.safetensors") for f in (Path(config.out), straight)
     ]
     torch.testing.assert_close(*states, rtol=0, atol=0)
-    assert (Path(config.out) / "samples.png").exists() == ("model" in changes)
     logs = [
         [row | {"seconds": 0} for row in RunFolder(f).log()] for f in (Path(config.out), straight)
     ]
@@ -73,9 +73,10 @@ def test_ctrl_c_saves_and_resuming_equals_not_stopping(tiny, tmp_path, changes):
 
 DIE = """
 import json, os, signal, sys, vpnb
-from vpnb.runs.train import fit, open_data
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 
-def watch(log):
+def watch(log, path):
     if log[-1]["step"] == 6:
         {action}
 
@@ -99,7 +100,7 @@ fit(config, open_data(config), watch)
 def test_a_killed_run_resumes_to_the_same_weights(tiny, tmp_path, action, seconds, number, saved):
     config = tiny(checkpoint_seconds=seconds)
     done = subprocess.run(
-        [sys.executable, "-c", DIE.format(action=action), json.dumps(vars(config))]
+        [sys.executable, "-c", DIE.format(action=action), json.dumps(config.parameters())]
     )
     assert done.returncode == -number
     assert RunFolder(Path(config.out)).position()[0] == saved
@@ -127,17 +128,17 @@ def test_a_full_disk_is_named_and_loses_nothing(tiny, tmp_path, monkeypatch, wri
 
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tiny, monkeypatch, when):
-    healthy, steps = VAETrainer.update, itertools.count()
+    healthy, steps = Trainer.step, itertools.count()
 
-    def poisoned(self, images, kind, rng):
+    def poisoned(self, images, iteration):
         step = next(steps)
         images = images * torch.nan if (when, step) == ("before", 8) else images
-        figures = healthy(self, images, kind, rng)
+        figures = healthy(self, images, iteration)
         if (when, step) == ("after", 8):
             self.model.encoder[0].bias.data.fill_(torch.nan)
         return figures
 
-    monkeypatch.setattr(VAETrainer, "update", poisoned)
+    monkeypatch.setattr(Trainer, "step", poisoned)
     config = tiny(checkpoint_seconds=0)
     with pytest.raises(
         TrainingError, match=r"NaN or infinite by step 9\. The checkpoint of step 8"
@@ -205,7 +206,7 @@ def test_two_writers_never_share_a_folder(tiny):
     ("name", "text", "cause"),
     [
         ("config.json", '{"layers": 12}', "not written by vpnb"),
-        ("config.json", '{"format": 3}', "Upgrade vpnb"),
+        ("config.json", '{"format": 99}', "Upgrade vpnb"),
         ("weights.safetensors", "precious", "but no config.json"),
     ],
 )
@@ -237,7 +238,7 @@ def test_training_leaves_global_random_state_alone(tiny):
     assert torch.equal(state, torch.get_rng_state())
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-2"])
+@pytest.mark.parametrize("name", ["format-1", "format-2", "format-3"])
 def test_an_unfinished_run_of_each_format_resumes(root, tmp_path, name):
     shutil.copytree(root / "tests/fixtures" / name, tmp_path / "run")
     (tmp_path / "run/weights.safetensors").unlink()

@@ -17,22 +17,23 @@ from torch.overrides import TorchFunctionMode
 from vpnb import InputError, load_dataset, load_run, train
 from vpnb.errors import TrainingError
 from vpnb.runs import feed
-from vpnb.runs.build import build_trainer
+from vpnb.runs.loop import start
 from vpnb.runs.folder import RunFolder
-from vpnb.runs.train import fit, open_data
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 
 CPU = torch.device("cpu")
-DRAWS = (torch.rand, torch.randn, torch.randint)
+DRAWS = (torch.rand, torch.randn, torch.randn_like, torch.randint)
 # Each rank saves its first step's random numbers and gradients, and its state after three steps.
 RANK = """
 import json, sys, torch, vpnb
 from safetensors.torch import save_file
-from vpnb.runs import build, feed, group
+from vpnb.runs import feed, group, loop
 
 class Record(torch.overrides.TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
         result = function(*args, **kwargs or {})
-        if function in (torch.rand, torch.randn, torch.randint) and not step:
+        if function in (torch.rand, torch.randn, torch.randn_like, torch.randint) and not step:
             saved[f"draw.{len(saved):02}"] = result.clone()
         return result
 
@@ -41,13 +42,15 @@ group._meet(rank, 2, "meeting")
 for name, given in json.loads(sys.argv[2]).items():
     config, saved = vpnb.Config(**given), {}
     data = vpnb.load_dataset("dsprites", size=config.size, source="rendered")
-    trainer = build.build_trainer(config, data, cpu)
-    for step, (images, seed) in enumerate(feed.batches(data, 0, range(3), config.batch_size, cpu)):
-        with Record():
-            trainer.update(images, trainer.prepare(step), torch.Generator().manual_seed(seed))
-        for key, weight in trainer.networks.named_parameters() if not step else ():
-            if weight.grad is not None:
-                saved[f"grad.{key}"] = weight.grad.clone()
+    trainer = loop.start(config, data, cpu)
+    with loop.stepping(trainer, config, "float32") as take_step:
+        torch.manual_seed(rank)
+        for step, images in enumerate(feed.batches(data, config, range(3), cpu)):
+            with Record():
+                take_step(images, step)
+            for key, weight in trainer.networks.named_parameters() if not step else ():
+                if weight.grad is not None:
+                    saved[f"grad.{key}"] = weight.grad.clone()
     saved |= {f"state.{key}": value for key, value in trainer.state().items()}
     save_file({k: v.contiguous() for k, v in saved.items()}, f"{name}-{rank}")
 """
@@ -96,10 +99,10 @@ def test_the_gradients_are_one_processs_on_the_joined_batch_and_the_ranks_stay_i
         torch.testing.assert_close(part(first, "state."), part(second, "state."), rtol=0, atol=0)
         draws = [*zip(part(first, "draw.").values(), part(second, "draw.").values(), strict=True)]
         assert not torch.equal(*draws[0])
-        alone = build_trainer(replace(config, processes=1), data, CPU)
-        images, _ = next(feed.batches(data, 0, range(1), 8, CPU))
+        alone = start(config.replace(processes=1), data, CPU)
+        images = next(feed.batches(data, config, range(1), CPU))
         with Replay([torch.cat(pair) for pair in draws]):
-            alone.update(images, alone.prepare(0), None)
+            alone.step(images, 0)
         meant = {k: w.grad for k, w in alone.networks.named_parameters() if w.grad is not None}
         torch.testing.assert_close(part(first, "grad."), meant, rtol=1e-3, atol=1e-4)
 
@@ -117,7 +120,7 @@ def test_only_the_leader_writes_and_a_killed_helper_ends_a_run_that_then_resumes
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     config, others = tiny(processes=2, checkpoint_seconds=0), children()
 
-    def watch(log):
+    def watch(log, path):
         if log[-1]["step"] == 6:
             (helper,) = set(children()) - set(others)
             os.kill(helper, signal.SIGKILL)
@@ -125,7 +128,7 @@ def test_only_the_leader_writes_and_a_killed_helper_ends_a_run_that_then_resumes
     with pytest.raises(TrainingError, match="Another process of the run has ended"):
         fit(config, open_data(config), watch)
     assert RunFolder(Path(config.out)).position()[0] in (5, 6)
-    resumed, straight = train(config), train(replace(config, out=tmp_path / "straight"))
+    resumed, straight = train(config), train(config.replace(out=tmp_path / "straight"))
     torch.testing.assert_close(
         resumed.model.state_dict(), straight.model.state_dict(), rtol=0, atol=0
     )

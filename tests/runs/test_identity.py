@@ -12,9 +12,10 @@ import torch
 
 import vpnb
 from vpnb import InputError, compare, evaluate, train
-from vpnb.models.vae import recipes
+from vpnb.models import recipes
 from vpnb.runs.identity import folder_for, new_record
-from vpnb.runs.train import fit, open_data, trained
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 
 
 def place(config):
@@ -31,10 +32,10 @@ def test_a_folder_is_named_after_what_is_learnt(tmp_path):
 
 
 def test_a_better_recipe_trains_in_a_new_folder_and_the_old_one_is_found_again(monkeypatch):
-    monkeypatch.setitem(recipes._BUDGETS, "smoke", ("quick", {"steps": 2, "size": 8}))
+    monkeypatch.setitem(recipes.SMOKE, "steps", 2)
     config = vpnb.Config(dataset="dsprites", budget="smoke")
     old = fit(config, open_data(config))
-    monkeypatch.setitem(recipes._BUDGETS, "smoke", ("quick", {"steps": 3, "size": 8}))
+    monkeypatch.setitem(recipes.SMOKE, "steps", 3)
     assert place(vpnb.Config(dataset="dsprites", budget="smoke")) != old.path
     assert place(vpnb.Config(dataset="dsprites", budget="smoke", steps=2)) == old.path
 
@@ -49,15 +50,6 @@ def test_other_pixels_get_a_new_folder_and_the_same_ones_do_not(tiny, photos):
     assert fit(config, open_data(config)).path != first.path
 
 
-def test_a_notebook_never_goes_on_with_the_run_or_the_data_before(tiny):
-    data = open_data(config := tiny(out=None))
-    assert fit(config, data).path == trained(config, data).path
-    with pytest.raises(KeyboardInterrupt):
-        fit(other := replace(config, seed=1), data, lambda _: signal.raise_signal(signal.SIGINT))
-    with pytest.raises(InputError, match="stopped at step 2 of 12"):
-        trained(other, data)
-    with pytest.raises(InputError, match="run the cells again from the top"):
-        fit(tiny(dataset="3dshapes", out=None), data)
 
 
 def test_corrected_labels_give_new_scores_of_every_metric_that_used_them(tiny, photos):
@@ -69,7 +61,7 @@ def test_corrected_labels_give_new_scores_of_every_metric_that_used_them(tiny, p
     label(np.random.default_rng(0).permutation(red))
     wrong = train(config).scores
     label(red)
-    run = train(replace(config, metrics="mig"))
+    run = train(config.replace(metrics="mig"))
     truth = vpnb.mig(run, run.load_data(), points=300)
     assert run.scores["mig"]["information"] == truth.information != wrong["mig"]["information"]
     assert run.scores["sap"]["predictability"] != wrong["sap"]["predictability"]
@@ -78,7 +70,7 @@ def test_corrected_labels_give_new_scores_of_every_metric_that_used_them(tiny, p
 def test_weights_that_are_made_again_keep_their_scores(tiny):
     run = train(tiny(metrics="mig,sap"))
     scores = run.scores
-    (run.path / "weights.safetensors").write_bytes(b"cut")
+    (run.path / "weights.safetensors").unlink()
     assert train(tiny(metrics="mig")).scores == scores
 
 
@@ -132,4 +124,4 @@ def test_a_run_that_began_in_the_other_precision_goes_on_under_auto_alone(tiny):
     record = json.loads(path.read_text())
     own = record["precision"]
     path.write_text(json.dumps(record | {"precision": ({"float32", "bfloat16"} - {own}).pop()}))
-    assert place(config) == path.parent != place(replace(config, precision=own))
+    assert place(config) == path.parent != place(config.replace(precision=own))

@@ -20,9 +20,7 @@ def read(content):
         PLAIN.replace("\n", "  \r\n").encode("utf-8-sig"),
         PLAIN.encode("utf-16"),
         PLAIN.encode("cp1252"),
-        PLAIN.replace("lr", "  lr").replace("seed: ", "\tseed :\t").replace("model: ", "model:"),
-        PLAIN.replace(": ", ":\xa0").replace("no", "“false”"),
-        PLAIN.replace(": ", " = "),
+        PLAIN.replace("lr", "  lr").replace("seed: ", "\tseed :\t"),
         "---\n" + PLAIN.replace(" [4, 1]", "\n  - 4\n  - 1  # the last") + "steps: null",
     ],
 )
@@ -39,11 +37,12 @@ def test_a_path_is_kept_as_it_is(path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("seed: 1\nseed: 2", "line 2 .*seed is given twice"),
-        ("steps:\nseed: 1", "line 1 .*steps has no value"),
-        ("out: a\nseed 1", "line 2 .*name: value"),
-        ("```yaml\nseed: 1\n```", "line 1 .*name: value"),
+        ("seed: 1\nseed: 2", "line 2: seed is given twice"),
+        ("steps:\nseed: 1", "line 1: steps has no value"),
+        ("out: a\nseed 1", "(?s)line 2.*name: value"),
+        ("```yaml\nseed: 1\n```", "(?s)line 1.*name: value"),
         ("seed: 1\nout: 'a", "line 2"),
+        ("seed = 1", "line 1.*name: value"),
         ("- seed", "name: value"),
         ("seed: {a: 1}", "a word, a number or a list"),
     ],

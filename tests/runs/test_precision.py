@@ -12,10 +12,11 @@ import vpnb
 from vpnb import Config, InputError, devices, load_dataset, load_run
 from vpnb.models import MODELS
 from vpnb.nn import precision
-from vpnb.runs.build import build_trainer
-from vpnb.runs.fast import stepping
+from vpnb.runs.loop import start
+from vpnb.runs.loop import stepping
 from vpnb.runs.folder import RunFolder
-from vpnb.runs.train import fit, open_data, score
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 from vpnb.tables.records import groups, read_runs
 
 CPU = torch.device("cpu")
@@ -52,10 +53,10 @@ class Types(TorchDispatchMode):
 def step(config, kind, number=0):
     """One step's figures and gradients, and the types of its operations."""
     data = load_dataset(config.dataset, size=config.size, source="rendered")
-    trainer, images = build_trainer(config, data, CPU), data.images(torch.arange(4) * 99_991)
-    with stepping(trainer, CPU, False, False, kind) as take, Types() as types:
-        figures = take(images, number, torch.Generator().manual_seed(0))
-    assert {tensor.dtype for tensor in trainer.state().values()} == {torch.float32}
+    trainer, images = start(config, data, CPU), data.images(torch.arange(4) * 99_991)
+    with stepping(trainer, config, kind) as take, Types() as types:
+        figures = take(images, number)
+    assert {tensor.dtype for tensor in trainer.state().values()} == {torch.float32, torch.uint8}
     weights = [weight for weight in trainer.networks.parameters() if weight.grad is not None]
     return figures, torch.cat([weight.grad.flatten() for weight in weights]), types.seen
 
@@ -96,7 +97,7 @@ def test_a_users_convolutions_are_lowered_and_the_rest_of_the_model_is_not():
 def test_a_network_is_as_it_was_afterwards():
     network = nn.Sequential(nn.Conv2d(1, 1, 1), vpnb.VPLoss(2, (1, 8, 8)).recognizer)
     before = network(images := torch.rand(2, 1, 8, 8))
-    with precision.lowered(network, CPU):
+    with precision.computing_in("bfloat16", network, CPU):
         assert not torch.equal(network(images), before)
     assert torch.equal(network(images), before)
 
@@ -117,7 +118,7 @@ def test_auto_asks_the_gpu(monkeypatch, capability, meant):
 
 def begin(config):
     with pytest.raises(KeyboardInterrupt):
-        fit(config, open_data(config), lambda _: signal.raise_signal(signal.SIGINT))
+        fit(config, open_data(config), lambda *_: signal.raise_signal(signal.SIGINT))
 
 
 @pytest.mark.parametrize(("first", "meant"), [(True, "bfloat16"), (False, "float32")])
@@ -131,15 +132,15 @@ def test_a_run_keeps_its_precision_on_another_machine(tiny, machine, capfd, firs
     assert run.precision == run.folder.record()["precision"] == meant
     assert (torch.bfloat16 in types.seen["_to_copy"]) == ("bfloat16" in run.caption) == first
     assert ("no instructions" in capfd.readouterr().err) == first
-    assert fit(replace(config, precision=meant), open_data(config)).config.precision == "auto"
+    assert fit(config.replace(precision=meant), open_data(config)).config.precision == "auto"
     with pytest.raises(InputError, match=f"precision: {meant} there"):
-        fit(replace(config, precision=({*PAIR} - {meant}).pop()), open_data(config))
+        fit(config.replace(precision=({*PAIR} - {meant}).pop()), open_data(config))
 
 
 @pytest.mark.parametrize("changes", [{}, WIDE_GAN])
 def test_resuming_in_bfloat16_equals_not_stopping(tiny, changes):
     begin(config := tiny(**changes, precision="bfloat16", steps=4))
-    runs = (fit(c, open_data(c)) for c in (config, replace(config, out="straight")))
+    runs = (fit(c, open_data(c)) for c in (config, config.replace(out="straight")))
     torch.testing.assert_close(*(run.model.state_dict() for run in runs), rtol=0, atol=0)
 
 
@@ -159,7 +160,7 @@ def test_tables_tell_precisions_apart_however_they_were_chosen(tiny, machine, tm
     for seed, has, asked in ((0, True, "auto"), (1, False, "auto"), (0, False, "float32")):
         machine(has)
         config = tiny(budget="medium", model="beta_vae", seed=seed, precision=asked, out=None)
-        score(fit(config, data := open_data(config)), data, "independence")
+        vpnb.train(config.replace(metrics="independence"))
     runs = read_runs(tmp_path / "runs", tmp_path)
     assert sorted([*group.precision] for group in groups(runs)) == [
         ["bfloat16"],

@@ -19,7 +19,7 @@ def stored(root):
 def test_a_run_folder_has_everything(tiny, model):
     run = train(tiny(model=model, metrics=None, source="auto"))
     record = json.loads((run.path / "config.json").read_text())
-    assert (record["format"], record["source"]) == (2, "rendered")
+    assert (record["format"], record["source"]) == (3, "rendered")
     assert record["versions"]["torch"].startswith("2.")
     assert str(run.path.parent) not in json.dumps([record, run.scores])
     assert list(run.scores) == ["vp", "factorvae", "mig"]
@@ -40,9 +40,10 @@ def test_format_1_opens_and_computes_what_it_did(stored, root):
     assert list(stored.scores) == ["vp", "factorvae", "mig"]
 
 
-def test_format_2_opens_and_computes_what_it_did(root):
-    run = load_run(root / "tests/fixtures/format-2")
-    expected = json.loads((root / "tests/fixtures/format-2-outputs.json").read_text())
+@pytest.mark.parametrize("name", ["format-2", "format-3"])
+def test_later_formats_open_and_compute_what_they_did(root, name):
+    run = load_run(root / "tests/fixtures" / name)
+    expected = json.loads((root / f"tests/fixtures/{name}-outputs.json").read_text())
     codes = run.encode(torch.linspace(0, 1, 8 * 8).view(1, 1, 8, 8))
     assert codes[0].tolist() == pytest.approx(expected["code"], abs=1e-4)
     assert run.generate(codes)[0, 0, 3].tolist() == pytest.approx(expected["row"], abs=1e-4)
@@ -55,7 +56,7 @@ def test_a_gan_of_format_1_opens_computes_what_it_did_and_resumes(root, tmp_path
     codes = run.encode(torch.linspace(0, 1, 8 * 8).view(1, 1, 8, 8))
     assert codes[0].tolist() == pytest.approx(expected["code"], abs=1e-4)
     assert run.generate(codes)[0, 0, 3].tolist() == pytest.approx(expected["row"], abs=1e-4)
-    longer = train(replace(run.config, steps=run.config.steps + 1, metrics="none"))
+    longer = train(run.config.replace(steps=run.config.steps + 1, metrics="none"))
     assert len(longer.folder.log()) == run.config.steps + 1
 
 
@@ -92,6 +93,6 @@ def test_a_quick_run_on_a_gpu_suggests_the_papers_model(stored, capfd):
     announce(stored)
     assert "papermill" not in capfd.readouterr().err
     announce(
-        replace(stored, config=replace(stored.config, budget="quick"), device=torch.device("cuda"))
+        replace(stored, config=stored.config.replace(budget="quick"), device=torch.device("cuda"))
     )
     assert "-p source rendered -p budget paper -p steps" in capfd.readouterr().err

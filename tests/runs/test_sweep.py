@@ -15,7 +15,8 @@ from vpnb.runs.grid import grid, typed
 from vpnb.runs.identity import folder_for, new_record
 from vpnb.runs.params_file import read_params
 from vpnb.runs.sweep import RECORDS, sweep
-from vpnb.runs.train import fit, open_data
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 from vpnb.tables.records import read_runs
 
 SMALL = "dataset: dsprites\nbudget: smoke\nsize: 16\nmetrics: mig\nmodel: beta_vae\n"
@@ -127,7 +128,7 @@ def test_a_sweep_whose_time_is_up_says_how_far_each_run_is(capfd):
     Path("s.yaml").write_text(SMALL + "steps: 1e6\nseed: [0, 1]")
     config = grid(read_params("s.yaml"))[0]
     with pytest.raises(KeyboardInterrupt):
-        fit(config, open_data(config), lambda _: signal.raise_signal(signal.SIGINT))
+        fit(config, open_data(config), lambda *_: signal.raise_signal(signal.SIGINT))
     with pytest.raises(SystemExit, match="75"):
         main(["sweep", "s.yaml", "--minutes", "0.001", "--workers", "1", "--record"])
     first, second = capfd.readouterr().out.splitlines()[1:]

@@ -39,10 +39,11 @@ vpnb.explore(many, latent_dim=512)
 """
 STOP = """
 import signal
-from vpnb.runs.train import fit, open_data
+from vpnb.runs.fit import fit
+from vpnb.runs.opening import open_data
 
 config = vpnb.Config(dataset="dsprites", budget="smoke")
-fit(config, open_data(config), lambda _: signal.raise_signal(signal.SIGINT))
+fit(config, open_data(config), lambda *_: signal.raise_signal(signal.SIGINT))
 """
 
 
