@@ -27,7 +27,7 @@ from benchmarks.generators import GENERATORS, LATENTS, disc
 from benchmarks.memory import peak_gb
 from vpnb.devices import hardware, pick_precision
 from vpnb.files import write_json
-from vpnb.generator import Generator
+from vpnb.generator.adapter import Generator
 from vpnb.randomness import seeded
 from vpnb.score import probe
 from vpnb.score.pairs import generate_pairs

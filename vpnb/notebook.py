@@ -18,7 +18,7 @@ from vpnb.data.dataset import Dataset
 from vpnb.errors import subset
 from vpnb.files import write_bytes
 from vpnb.formats import Table
-from vpnb.generator import Generator
+from vpnb.generator.adapter import Generator
 from vpnb.metrics.table import METRICS, live_latents
 from vpnb.places import runs_folder
 from vpnb.runs.config import Config

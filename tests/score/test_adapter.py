@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional as F
 
 import vpnb
-from vpnb.generator import Generator
+from vpnb.generator.adapter import Generator
 
 SMOKE = {"protocol": "smoke", "width": 0.0625}
 

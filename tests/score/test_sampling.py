@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.distributions import MultivariateNormal, Normal
 
 from vpnb import InputError, vp_score
-from vpnb.generator import Generator
+from vpnb.generator.adapter import Generator
 
 SMALL = {"protocol": "quick", "pairs": 600, "eta": 0.2, "epochs": 15, "repeats": 1, "width": 0.125}
 

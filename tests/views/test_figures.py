@@ -10,7 +10,7 @@ from PIL import Image
 
 from vpnb import InputError
 from vpnb.data.dataset import Dataset
-from vpnb.generator import Generator
+from vpnb.generator.adapter import Generator
 from vpnb.latents.evidence import Evidence
 from vpnb.latents.matching import Match, match, name_of
 from vpnb.views.concepts import PAPER, paper_figures

@@ -9,7 +9,10 @@ from torch import Tensor
 
 from vpnb import progress
 from vpnb.errors import InputError
-from vpnb.generator import BATCH, Generator, describe_noise, reduced
+from vpnb.generator.prior import BATCH
+from vpnb.generator.adapter import Generator
+from vpnb.generator.adapter import describe_noise
+from vpnb.generator.visibility import reduced
 
 # In deviations of the prior. A short step keeps curvature out, but rounded images need a long one:
 # their rounding errors are unrelated, and would pass for independent effects.

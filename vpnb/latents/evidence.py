@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from vpnb.data.dataset import CELEBA, Dataset
-from vpnb.generator import Generator
+from vpnb.generator.adapter import Generator
 from vpnb.metrics.codes import BATCH, Codes
 
 POINTS = 4000  # images

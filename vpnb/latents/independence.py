@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 
 from vpnb.errors import subset
-from vpnb.generator import Generator, Sampler
+from vpnb.generator.adapter import Generator
+from vpnb.generator.prior import Sampler
 from vpnb.latents.effects import LEAST, allowance, check_measurable, overlaps, strengths
 from vpnb.metrics.score import Score
 from vpnb.state import computation

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from vpnb.data.dataset import Dataset
 from vpnb.files import write_bytes
-from vpnb.generator import Generator
+from vpnb.generator.adapter import Generator
 from vpnb.latents.evidence import Evidence, gather_evidence
 from vpnb.latents.matching import followed, name_of
 from vpnb.models.contract import sample_codes

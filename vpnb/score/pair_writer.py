@@ -15,7 +15,9 @@ from torch.nn import functional as F
 from vpnb import progress
 from vpnb.errors import InputError, check_count, choose, subset
 from vpnb.files import LOCK, atomic, sole_writer, writing
-from vpnb.generator import Generator, Sampler, Walk
+from vpnb.generator.adapter import Generator
+from vpnb.generator.prior import Sampler
+from vpnb.generator.sampling import Walk
 from vpnb.score.pair_folder import LABELS, NAME, UNFINISHED
 from vpnb.score.pairs import generate_pairs
 from vpnb.state import computation
@@ -31,14 +33,8 @@ def write_pairs(
     *,
     pairs: int = 10_000,
     format: str = "jpg",
-    seed: int = 0,
-    device: str | torch.device = "auto",
-    value_range: tuple[float, float] = (0, 1),
-    prior: Sampler | None = None,
     latents: Iterable[int] | None = None,
-    directions: Any = None,
-    walk: Walk | None = None,
-    paths: int | None = None,
+    **options: Any,
 ) -> Path:
     """Write the pairs of the authors' protocols, with one-hot labels, and return the folder.
 
@@ -48,17 +44,7 @@ def write_pairs(
     check_count("pairs", pairs)
     suffix = choose("format", str(format).lower().replace("jpeg", "jpg"), ("jpg", "png"))
     folder = Path(folder).expanduser()
-    generate = Generator(
-        generator,
-        latent_dim,
-        prior=prior,
-        value_range=value_range,
-        device=device,
-        seed=seed,
-        directions=directions,
-        walk=walk,
-        paths=paths,
-    )
+    generate = Generator(generator, latent_dim, **options)
     generate.take_authors_prior()
     made = generate_pairs(generate, pairs, subset("latents", latents, generate.sampling.ways))
     with _claimed(folder), progress.bar("Pairs", pairs, "pair", delay=3) as bar:

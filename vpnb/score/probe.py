@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from vpnb.generator import visible
+from vpnb.generator.visibility import visible
 from vpnb.score.protocols import Protocol
 from vpnb.score.store import Store
 

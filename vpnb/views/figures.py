@@ -10,7 +10,7 @@ from vpnb.data.dataset import CELEBA, Dataset
 from vpnb.errors import InputError, choose
 from vpnb.files import write_bytes
 from vpnb.formats import Table
-from vpnb.generator import Generator
+from vpnb.generator.adapter import Generator
 from vpnb.latents.evidence import gather_evidence
 from vpnb.latents.matching import WEAK, Match, match, owners_of
 from vpnb.state import computation

@@ -15,7 +15,11 @@ from torch import Tensor
 
 from vpnb.errors import InputError, check_count, subset
 from vpnb.files import write_bytes
-from vpnb.generator import MIDDLE, Generator, Sampler, as_tensor, describe_noise
+from vpnb.generator.adapter import MIDDLE
+from vpnb.generator.adapter import Generator
+from vpnb.generator.prior import Sampler
+from vpnb.generator.calling import as_tensor
+from vpnb.generator.adapter import describe_noise
 from vpnb.randomness import seeded
 from vpnb.state import computation
 from vpnb.views.pictures import INK, MARGIN, font, gif, shortened, tile, with_caption

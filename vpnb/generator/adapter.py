@@ -1,0 +1,249 @@
+"""The adapter: anyone's model, as every metric, figure and widget sees it.
+
+It goes from flat codes to images in [0, 1], perhaps back again, and has one prior.
+"""
+
+import inspect
+import math
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.distributions import Distribution
+from torch.nn import functional as F
+from torch.nn.modules.module import register_module_forward_pre_hook
+
+from vpnb import progress
+from vpnb.data.dataset import resize
+from vpnb.devices import pick_device
+from vpnb.errors import InputError, VpnbError, check_count, check_seed, raised
+from vpnb.randomness import seeded
+from vpnb.generator.calling import WRAP_ENCODER
+from vpnb.generator.calling import opened
+from vpnb.generator.calling import method
+from vpnb.generator.calling import owner
+from vpnb.generator.calling import evaluating
+from vpnb.generator.calling import Caller
+from vpnb.generator.calling import as_tensor
+from vpnb.generator.visibility import visible_square
+from vpnb.generator.visibility import are_live
+from vpnb.generator.prior import Sampler
+from vpnb.generator.prior import BATCH
+from vpnb.generator.prior import Prior
+from vpnb.generator.prior import is_scalar
+from vpnb.generator.sampling import Walk
+from vpnb.generator.sampling import Sampling
+from vpnb.generator.sampling import direction_matrix
+
+OVERSHOOT = 0.05  # the root mean square, as a share of the range, that may be clipped away
+MIDDLE = 0.4  # the share of the prior's breadth in which typical codes lie
+NOISE = 0.5  # grey levels, as a root mean square, by which two images of one code may differ
+WRAP = (
+    "vpnb needs a callable from codes (N, K) or (N, K, 1, 1) to images (N, C, H, W). Wrap yours, "
+    "as in lambda z: G(z, None), lambda z: G([z])[0] or lambda z: vae.decode(z)."
+)
+
+
+class Generator:
+    """The arguments are `vp_score`'s. Codes and images go in and come out on the CPU.
+
+    The prior is `prior`, or else the model's own `sample_codes`, or else U(−2, 2).
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        latent_dim: int | None = None,
+        *,
+        prior: Sampler | None = None,
+        value_range: tuple[float, float] = (0, 1),
+        device: str | torch.device | None = "auto",
+        seed: int = 0,
+        directions: Any = None,
+        walk: Walk | None = None,
+        paths: int | None = None,
+    ) -> None:
+        check_seed(seed)
+        self.model, self.seed = owner(model := opened(model, device)), seed
+        self.low, self.high = bounds(value_range)
+        self.device = None if device in (None, "auto") else pick_device(device or "auto")
+        self.function, remedy = method(model, "generate", "generator"), WRAP
+        directions = None if directions is None else direction_matrix(directions)
+
+        self.has_own_prior = prior is None and hasattr(self.model, "sample_codes")
+        sampler = self.model.sample_codes if self.has_own_prior else prior
+        if latent_dim is None and (sampler is None or is_scalar(sampler)):
+            latent_dim = getattr(self.model, "latent_dim", None)
+            if latent_dim is None and directions is not None:
+                latent_dim = directions.shape[1]
+                remedy += " K was taken from the directions (D, K); transpose any that are columns."
+        category = self.has_own_prior and bool(getattr(self.model, "discrete_columns", None))
+        self.sampling = Sampling(Prior(sampler, latent_dim, category), directions, walk, paths)
+        spatial = len(self.prior.shape) == 1
+        self.call = Caller(self.function, "generator", remedy, self.device, spatial)
+
+    @property
+    def prior(self) -> Prior:
+        return self.sampling.prior
+
+    @property
+    def caption(self) -> str:
+        return str(getattr(self.model, "caption", "a generator"))
+
+    @property
+    def encodes(self) -> bool:
+        return getattr(self.model, "encodes", hasattr(self.model, "encode"))
+
+    def record(self) -> dict[str, Any]:
+        """What a score was measured on."""
+        given = "the model's" if self.has_own_prior else "the user's"
+        return {
+            "source": self.caption,
+            "prior": "U(-2, 2)" if self.prior.sampler is None else given,
+            "along": self.sampling.along,
+            "value_range": [self.low, self.high],
+        }
+
+    def take_authors_prior(self) -> None:
+        """Draw from U(−2, 2) in place of a model's own prior of that scale, such as N(0, 1)."""
+        if self.has_own_prior and len(self.prior.shape) == 1 and self.prior.is_standard:
+            self.sampling.prior = Prior(None, self.prior.latent_dim)
+
+    def codes(self, count: int, *keys: int) -> Tensor:
+        """Draws from the prior, which the seed and the keys decide."""
+        with seeded(self.seed, *keys):
+            return self.prior.draw(count)
+
+    def pairs(self, which: Tensor, *keys: int) -> tuple[Tensor, Tensor]:
+        """A pair of codes for each of these latents, directions or paths."""
+        with seeded(self.seed, *keys):
+            return self.sampling.pairs(which, self.device)
+
+    def typical(self, count: int) -> Tensor:
+        """The first draws, pulled towards the prior's middle, where a generator is at its best."""
+        codes, span = self.codes(count), self.prior.span
+        is_latent = self.prior.spread(torch.ones(1, len(span))).bool()
+        middle = self.prior.spread(span.mean(1)[None])
+        return middle.lerp(codes, MIDDLE).where(is_latent, codes)
+
+    def live(self, ways: Iterable[int] | None = None) -> list[int]:
+        """Those of these latents, directions or paths that change the image visibly."""
+        chosen, squares = torch.tensor([*(range(self.sampling.ways) if ways is None else ways)]), []
+        with progress.bar("Live latents", len(chosen), "latent", delay=3, leave=False) as bar:
+            first = self.images(self.codes(BATCH, 8))  # with that key, every pair begins there
+            for way in chosen:
+                second = self.images(self.pairs(way.repeat(BATCH), 8)[1])
+                squares.append(visible_square(255 * (first - second)).mean())
+                bar.update()
+        noise = visible_square(self._own_noise).mean()
+        return chosen[are_live(torch.stack(squares) - noise)].tolist()
+
+    def encode(self, images: Tensor, encoder: Any = None) -> Tensor:
+        """The codes of images in [0, 1]. The model's own `encode` gets them in its value range."""
+        if encoder is None:
+            if not self.encodes:
+                raise InputError("To start from images, pass encoder=, or a model with `encode`.")
+            encoder, images = self.model, self.low + (self.high - self.low) * images
+        call = Caller(method(encoder, "encode", "encoder"), "encoder", WRAP_ENCODER, self.device)
+        with evaluating(call.function):
+            codes = as_tensor(call(images), "The encoder must return codes")
+        if codes.shape[:1] != images.shape[:1]:
+            raise InputError(f"The encoder gave codes {(*codes.shape,)} for {len(images)} images.")
+        return self.prior.flat(codes, "The encoder must return codes")
+
+    def images(self, codes: Tensor, *keys: int) -> Tensor:
+        """The images of one batch. The same keys give the generator the same noise."""
+        return scaled(self._output(codes, *keys), len(codes), self.low, self.high)
+
+    def __call__(self, codes: Tensor) -> Tensor:
+        return torch.cat([self.images(batch) for batch in codes.split(BATCH)])
+
+    @cached_property
+    def own_noise(self) -> float:
+        """The grey levels by which one code's images differ although all seeds are the same."""
+        noise = float(self._own_noise.square().mean().sqrt())
+        return round(noise, 2) if noise > NOISE else 0.0
+
+    @cached_property
+    def is_rounded(self) -> bool:
+        """Whether its images have only about eight bits: as bytes, whole levels or half floats."""
+        output = self._output(self.codes(BATCH))
+        levels = 255 * scaled(output, BATCH, self.low, self.high)
+        return output.element_size() <= 2 or bool((levels - levels.round()).abs().max() < 1e-3)
+
+    @cached_property
+    def _own_noise(self) -> Tensor:
+        codes = self.codes(BATCH)
+        return 255 * (self.images(codes) - self.images(codes))
+
+    def _output(self, codes: Tensor, *keys: int) -> Tensor:
+        with evaluating(self.function), seeded(self.seed, *keys):
+            output = self.call(codes.unflatten(1, self.prior.shape))
+        return as_tensor(output, "The generator must return images")
+
+
+def describe_noise(noise: float) -> str:
+    return (
+        f"The generator gives two images for one code, {noise:.1f} grey levels apart: it has a "
+        "random source of its own, which vpnb cannot seed. Freeze that noise, or draw it from the "
+        "global generator of torch, NumPy or Python."
+    )
+
+
+def bounds(value_range: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, value_range)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise InputError(f"value_range must be (low, high), such as (-1, 1), not {value_range!r}.")
+    return low, high
+
+
+def eight_bits(images: Tensor) -> Tensor:
+    """Rounded as in the authors' files, so that fainter changes do not count."""
+    return (255 * images).round_().to(torch.uint8)
+
+
+def scaled(output: Tensor, count: int, low: float, high: float) -> Tensor:
+    """What a generator returned, as images in [0, 1] on the CPU."""
+    images = output.cpu().float()
+    shape = tuple(images.shape)
+    if images.ndim != 4 or shape[0] != count or shape[1] > 4 or not images.numel():
+        remedy = ""
+        if images.ndim == 3:
+            remedy = " Give grey images a channel: images[:, None]."
+        elif images.ndim == 4 and shape[3] <= 4:
+            remedy = " Put the channels first: images.permute(0, 3, 1, 2)."
+        raise InputError(
+            f"The generator must return images ({count}, C, H, W), grey or colour, not {shape}."
+            + remedy
+        )
+    least, most = map(float, images.aminmax())
+    if not np.isfinite([least, most]).all():
+        raise InputError("The generator's images are not finite: they hold NaN or infinite values.")
+    shares = (images - low).div_(high - low)
+    clipped = shares if low <= least and most <= high else shares.clamp(0, 1)
+    too_wide = clipped is not shares and (shares - clipped).square().mean() > OVERSHOOT**2
+    too_narrow = high - low >= 100 and -1.5 <= least < most <= 1.5  # fractions, taken for levels
+    if too_wide or too_narrow:
+        raise InputError(
+            f"The generator's images run from {least:.3g} to {most:.3g}, which does not fit "
+            f"value_range=({low:g}, {high:g}). Pass their own range, such as (0, 1), (-1, 1) or "
+            "(0, 255); if they are logits, apply the sigmoid."
+        )
+    if least < 1.5 * low - high / 2 or most > 1.5 * high - low / 2:
+        warnings.warn(
+            f"Some of the generator's pixels lie far outside value_range=({low:g}, {high:g}), and "
+            "are clipped. If that is not its range, the score is wrong.",
+            stacklevel=1,
+        )
+    return clipped
