@@ -95,9 +95,7 @@ def blur(x: Tensor, layer: style.Blur) -> Tensor:
     return F.conv2d(x, layer.taps, padding=layer.padding, groups=x.shape[1])
 
 
-def stylegan(
-    layer: nn.Module, x: Tensor, z: Tensor | None = None
-) -> Tensor:
+def stylegan(layer: nn.Module, x: Tensor, z: Tensor | None = None) -> Tensor:
     """One layer of StyleGAN2, by its definition."""
     if isinstance(layer, nn.Sequential):
         for part in layer:
@@ -170,9 +168,7 @@ class PlainGAN:
         pair = first[: len(second)], second
         seen = torch.cat(pair, dim=1) if settings.vp_view == "stack" else torch.sub(*pair)
         if settings.vp_noise:
-            seen = seen + settings.vp_noise * torch.randn(
-                seen.shape, device=z.device
-            )
+            seen = seen + settings.vp_noise * torch.randn(seen.shape, device=z.device)
 
         self.discriminator.requires_grad_(True)
         judging = F.softplus(-judge(real)).mean() + F.softplus(judge(first.detach())).mean()

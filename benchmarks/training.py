@@ -68,8 +68,6 @@ def clock(work: Callable[[], object], device: torch.device) -> float:
     return time.perf_counter() - start
 
 
-
-
 @contextmanager
 def plain_steps(trainer: Any) -> Iterator[Any]:
     """In float32, as vpnb's are. By default torch would give convolutions TF32."""
@@ -109,8 +107,6 @@ def one_round(changes: dict[str, Any], steps: int, kind: str, name: str) -> dict
     if device.type == "cuda":
         return result | {"peak_gb": torch.cuda.max_memory_reserved() / 1e9}
     return result | {"peak_gb": peak_gb()}
-
-
 
 
 def benchmark(

@@ -1,7 +1,6 @@
 """What only a GPU can show. `make gpu` runs these, and they need no Jupyter package."""
 
 import signal
-from dataclasses import replace
 
 import pytest
 import torch
@@ -9,9 +8,8 @@ import torch
 from vpnb import load_dataset, load_run, train, vp_score
 from vpnb.randomness import reseed
 from vpnb.runs import feed
-from vpnb.runs.loop import start
-from vpnb.runs.loop import stepping
 from vpnb.runs.fit import fit
+from vpnb.runs.loop import start, stepping
 from vpnb.runs.opening import open_data
 
 pytestmark = [

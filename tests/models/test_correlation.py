@@ -33,7 +33,10 @@ def test_both_estimates_find_a_gaussians_total_correlation(rho):
 def test_the_penalty_reaches_only_the_code_and_the_critics_loss_only_the_critic():
     z = torch.randn(8, 2, requires_grad=True)
     model = FactorVAE((1, 8, 8), latent_dim=2, critic_width=0.01)
-    for term, meant in {model.total_correlation: [True, False], model.critic_loss: [False, True]}.items():
+    for term, meant in {
+        model.total_correlation: [True, False],
+        model.critic_loss: [False, True],
+    }.items():
         found = torch.autograd.grad(term(z), [z, model.critic[0].weight], allow_unused=True)
         assert [gradient is not None for gradient in found] == meant
 

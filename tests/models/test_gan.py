@@ -48,7 +48,9 @@ def test_lambda_zero_is_a_plain_gan(tiny):
             "adversarial_G",
             "adversarial_D",
         }
-        states.append(flat([*trainer.model.learner.parameters(), *trainer.model.discriminator.parameters()]))
+        states.append(
+            flat([*trainer.model.learner.parameters(), *trainer.model.discriminator.parameters()])
+        )
     assert torch.equal(*states)
 
 
@@ -89,26 +91,30 @@ def test_the_average_goes_half_way_in_its_half_life(tiny):
 def test_every_paper_size_network_takes_a_real_step(model, changes):
     trainer, images = start(Config(model=model, budget="paper", batch_size=2, **changes))
     before = {name: p.detach().clone() for name, p in trainer.networks.named_parameters()}
-    assert all(
-        loss.isfinite() for loss in trainer.step(images, 0).values()
-    )
+    assert all(loss.isfinite() for loss in trainer.step(images, 0).values())
     for name, parameter in trainer.networks.named_parameters():
         assert parameter.isfinite().all()
-        assert name.startswith(("model.generator", "model.encoder")) or not torch.equal(parameter, before[name]), name
+        assert name.startswith(("model.generator", "model.encoder")) or not torch.equal(
+            parameter, before[name]
+        ), name
 
 
 @pytest.mark.parametrize("model", ["vpgan", "infogan"])
 @pytest.mark.parametrize("budget", ["smoke", "paper"])
 def test_a_step_makes_no_tensor_on_another_device(model, budget, monkeypatch, one_device):
     monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)  # fused Adam has no meta kernel
-    trainer, images = start(Config(model=model, budget=budget, layers="table14", encoder_steps=1), "meta")
+    trainer, images = start(
+        Config(model=model, budget=budget, layers="table14", encoder_steps=1), "meta"
+    )
     with one_device:
         assert trainer.step(images, 0)["loss"].is_meta
         trainer.model.fit_encoder()
 
 
 def test_the_inference_network_recovers_the_codes(tiny):
-    config = tiny(model="vpgan", layers="U16 M2:16 U16", width=0.5, encoder_steps=150, encoder_noise=0)
+    config = tiny(
+        model="vpgan", layers="U16 M2:16 U16", width=0.5, encoder_steps=150, encoder_noise=0
+    )
     model = start(config)[0].model
     torch.manual_seed(0)
     model.fit_encoder()

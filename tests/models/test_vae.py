@@ -22,8 +22,6 @@ def start(config, device="cpu"):
     )
 
 
-
-
 def test_the_terms_equal_their_definitions():
     mean, std = torch.randn(5, 3), torch.rand(5, 3) + 0.1
     exact = torch.distributions.kl_divergence(Normal(mean, std), Normal(0, 1))
@@ -70,8 +68,6 @@ def test_doubling_the_vp_weight_doubles_its_gradient_on_the_model(tiny, dataset)
     assert isinstance(trainer.model.vp, VPLoss)
     assert (once - none).norm() > 0.1
     assert torch.allclose(twice - none, 2 * (once - none), atol=1e-3)
-
-
 
 
 def test_each_latent_pays_its_own_beta(tiny):

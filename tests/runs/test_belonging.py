@@ -2,7 +2,6 @@
 
 import json
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,10 @@ import vpnb
 from vpnb import Config, InputError, load_dataset, load_run, ranks, train
 from vpnb.errors import TrainingError
 from vpnb.runs import feed, loop
-from vpnb.runs.folder import RunFolder
 from vpnb.runs.drawing import draw
-from vpnb.runs.opening import with_data
 from vpnb.runs.fit import fit
-from vpnb.runs.opening import open_data
+from vpnb.runs.folder import RunFolder
+from vpnb.runs.opening import open_data, with_data
 
 
 def contents(run):

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import nbformat
 import numpy as np
@@ -8,11 +7,11 @@ import pytest
 from vpnb import Config, InputError
 from vpnb.models import MODELS
 from vpnb.models.method import Method
-from vpnb.values import BUDGETS
 from vpnb.places import locate, runs_folder
 from vpnb.runs.config import all_parameters
 from vpnb.runs.parameters import assigned
 from vpnb.runs.params_file import read_params
+from vpnb.values import BUDGETS
 
 NAMES = all_parameters(Method.of("cascade_vp"))
 

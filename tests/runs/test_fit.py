@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,8 +14,8 @@ import torch
 from vpnb import Config, InputError, load_run, train
 from vpnb.errors import TrainingError
 from vpnb.models.trainer import Trainer
-from vpnb.runs.folder import RunFolder
 from vpnb.runs.fit import fit
+from vpnb.runs.folder import RunFolder
 from vpnb.runs.opening import open_data
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from vpnb import InputError, load_dataset, train
+from vpnb import load_dataset
 from vpnb.errors import TrainingError
 from vpnb.runs import feed
-from vpnb.runs.loop import start
 from vpnb.runs.graphs import WARM_UP, Replayer
+from vpnb.runs.loop import start
 
 CPU = torch.device("cpu")
 

@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -17,9 +16,9 @@ from torch.overrides import TorchFunctionMode
 from vpnb import InputError, load_dataset, load_run, train
 from vpnb.errors import TrainingError
 from vpnb.runs import feed
-from vpnb.runs.loop import start
-from vpnb.runs.folder import RunFolder
 from vpnb.runs.fit import fit
+from vpnb.runs.folder import RunFolder
+from vpnb.runs.loop import start
 from vpnb.runs.opening import open_data
 
 CPU = torch.device("cpu")

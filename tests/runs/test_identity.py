@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import signal
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +11,8 @@ import torch
 import vpnb
 from vpnb import InputError, compare, evaluate, train
 from vpnb.models import recipes
-from vpnb.runs.identity import folder_for, new_record
 from vpnb.runs.fit import fit
+from vpnb.runs.identity import folder_for, new_record
 from vpnb.runs.opening import open_data
 
 
@@ -48,8 +46,6 @@ def test_other_pixels_get_a_new_folder_and_the_same_ones_do_not(tiny, photos):
     )
     Path("photos/000.png").unlink()
     assert fit(config, open_data(config)).path != first.path
-
-
 
 
 def test_corrected_labels_give_new_scores_of_every_metric_that_used_them(tiny, photos):

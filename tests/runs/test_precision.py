@@ -1,6 +1,5 @@
 import json
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,10 +11,9 @@ import vpnb
 from vpnb import Config, InputError, devices, load_dataset, load_run
 from vpnb.models import MODELS
 from vpnb.nn import precision
-from vpnb.runs.loop import start
-from vpnb.runs.loop import stepping
-from vpnb.runs.folder import RunFolder
 from vpnb.runs.fit import fit
+from vpnb.runs.folder import RunFolder
+from vpnb.runs.loop import start, stepping
 from vpnb.runs.opening import open_data
 from vpnb.tables.records import groups, read_runs
 

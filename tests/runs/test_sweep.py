@@ -10,13 +10,13 @@ import pytest
 
 from vpnb import InputError, compare, train
 from vpnb.cli import main
+from vpnb.runs.fit import fit
 from vpnb.runs.folder import RunFolder
 from vpnb.runs.grid import grid, typed
 from vpnb.runs.identity import folder_for, new_record
+from vpnb.runs.opening import open_data
 from vpnb.runs.params_file import read_params
 from vpnb.runs.sweep import RECORDS, sweep
-from vpnb.runs.fit import fit
-from vpnb.runs.opening import open_data
 from vpnb.tables.records import read_runs
 
 SMALL = "dataset: dsprites\nbudget: smoke\nsize: 16\nmetrics: mig\nmodel: beta_vae\n"

@@ -3,45 +3,32 @@
 It goes from flat codes to images in [0, 1], perhaps back again, and has one prior.
 """
 
-import inspect
 import math
-import os
-import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property, partial
-from itertools import chain
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.distributions import Distribution
-from torch.nn import functional as F
-from torch.nn.modules.module import register_module_forward_pre_hook
+from torch import Tensor
 
 from vpnb import progress
-from vpnb.data.dataset import resize
 from vpnb.devices import pick_device
-from vpnb.errors import InputError, VpnbError, check_count, check_seed, raised
+from vpnb.errors import InputError, check_seed
+from vpnb.generator.calling import (
+    WRAP_ENCODER,
+    Caller,
+    as_tensor,
+    evaluating,
+    method,
+    opened,
+    owner,
+)
+from vpnb.generator.prior import BATCH, Prior, Sampler, is_scalar
+from vpnb.generator.sampling import Sampling, Walk, direction_matrix
+from vpnb.generator.visibility import are_live, visible_square
 from vpnb.randomness import seeded
-from vpnb.generator.calling import WRAP_ENCODER
-from vpnb.generator.calling import opened
-from vpnb.generator.calling import method
-from vpnb.generator.calling import owner
-from vpnb.generator.calling import evaluating
-from vpnb.generator.calling import Caller
-from vpnb.generator.calling import as_tensor
-from vpnb.generator.visibility import visible_square
-from vpnb.generator.visibility import are_live
-from vpnb.generator.prior import Sampler
-from vpnb.generator.prior import BATCH
-from vpnb.generator.prior import Prior
-from vpnb.generator.prior import is_scalar
-from vpnb.generator.sampling import Walk
-from vpnb.generator.sampling import Sampling
-from vpnb.generator.sampling import direction_matrix
 
 OVERSHOOT = 0.05  # the root mean square, as a share of the range, that may be clipped away
 MIDDLE = 0.4  # the share of the prior's breadth in which typical codes lie

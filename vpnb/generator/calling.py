@@ -1,28 +1,20 @@
 """Calls a user's model as it expects to be called, and leaves it as it was."""
 
 import inspect
-import math
 import os
 import threading
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.distributions import Distribution
-from torch.nn import functional as F
 from torch.nn.modules.module import register_module_forward_pre_hook
 
-from vpnb import progress
-from vpnb.data.dataset import resize
-from vpnb.devices import pick_device
-from vpnb.errors import InputError, VpnbError, check_count, check_seed, raised
-from vpnb.randomness import seeded
+from vpnb.errors import InputError, VpnbError, raised
 
 WRAP_ENCODER = (
     "vpnb needs a callable from images (N, C, H, W) in [0, 1] to codes (N, K). Wrap yours, as in "
@@ -189,5 +181,3 @@ def as_tensor(value: Any, demand: str) -> Tensor:
         f"{demand}, as a tensor or an array, not {type(value).__name__}. If they are a part of "
         "that, pick them out with a lambda."
     )
-
-

@@ -5,32 +5,19 @@ vector for each layer (layers, K), which are K latents that the layers share. Ev
 vpnb sees flat codes (N, width).
 """
 
-import inspect
 import math
-import os
-import threading
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property, partial
-from itertools import chain
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.distributions import Distribution
 from torch.nn import functional as F
-from torch.nn.modules.module import register_module_forward_pre_hook
 
-from vpnb import progress
-from vpnb.data.dataset import resize
-from vpnb.devices import pick_device
-from vpnb.errors import InputError, VpnbError, check_count, check_seed, raised
+from vpnb.errors import InputError, check_count
+from vpnb.generator.calling import as_tensor, called, evaluating
 from vpnb.randomness import seeded
-from vpnb.generator.calling import evaluating
-from vpnb.generator.calling import called
-from vpnb.generator.calling import as_tensor
 
 Sampler = Distribution | Callable[[int], Any]  # a function takes N, and returns N codes
 
@@ -159,5 +146,3 @@ def rounded(ends: Tensor) -> Tensor:
     power = 10 ** sixth.log10().floor()
     step = power * (1 + (sixth >= 2 * power) + 3 * (sixth >= 5 * power))
     return torch.where(sixth > 0, (ends / step).round() * step + 0.0, ends).float()
-
-

@@ -5,37 +5,19 @@ is a step away from z₁. That step is the difference of two uniform draws from 
 as it is along an axis of U(−2, 2).
 """
 
-import inspect
-import math
 import os
-import threading
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property, partial
-from itertools import chain
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.distributions import Distribution
+from torch import Tensor
 from torch.nn import functional as F
-from torch.nn.modules.module import register_module_forward_pre_hook
 
-from vpnb import progress
-from vpnb.data.dataset import resize
-from vpnb.devices import pick_device
-from vpnb.errors import InputError, VpnbError, check_count, check_seed, raised
-from vpnb.randomness import seeded
-from vpnb.generator.calling import evaluating
-from vpnb.generator.calling import placed
-from vpnb.generator.calling import called
-from vpnb.generator.calling import as_tensor
-from vpnb.generator.prior import REACH
-from vpnb.generator.prior import uniform
-from vpnb.generator.prior import Prior
-from vpnb.generator.prior import rounded
+from vpnb.errors import InputError, check_count
+from vpnb.generator.calling import as_tensor, called, evaluating, placed
+from vpnb.generator.prior import REACH, Prior, rounded, uniform
 
 Walk = Callable[[Tensor, Tensor, Tensor], Any]  # codes (N, K), paths (N,), steps (N,) to codes
 
@@ -147,5 +129,3 @@ def _loaded(value: Any) -> Any:
             return np.lib.format.read_array(file, allow_pickle=False)
     except (OSError, ValueError) as error:
         raise InputError(f"directions names {value}, which is no .npy file: {error}") from error
-
-

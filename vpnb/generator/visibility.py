@@ -5,29 +5,10 @@ latent is live if what is left of its change has a root mean square of one grey 
 twentieth of the strongest latent's.
 """
 
-import inspect
-import math
-import os
-import threading
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property, partial
-from itertools import chain
-from typing import Any
-
-import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.distributions import Distribution
+from torch import Tensor
 from torch.nn import functional as F
-from torch.nn.modules.module import register_module_forward_pre_hook
 
-from vpnb import progress
 from vpnb.data.dataset import resize
-from vpnb.devices import pick_device
-from vpnb.errors import InputError, VpnbError, check_count, check_seed, raised
-from vpnb.randomness import seeded
 
 UNSEEN, LIVE = 4.0, 1.0  # grey levels
 LIVE_SHARE = 0.05
@@ -54,5 +35,3 @@ def are_live(squares: Tensor) -> Tensor:
     """Which latents are live (K,), from the mean of `visible_square` over each one's pairs."""
     changes = squares.clamp(min=0).sqrt()
     return changes >= max(LIVE, LIVE_SHARE * float(changes.max()))
-
-

@@ -16,9 +16,8 @@ import torch
 from torch import Tensor
 
 from vpnb.errors import InputError, check_count, subset
-from vpnb.generator.prior import BATCH
 from vpnb.generator.adapter import Generator
-from vpnb.generator.prior import Sampler
+from vpnb.generator.prior import BATCH, Sampler
 from vpnb.latents.effects import LEAST, allowance, check_measurable, overlaps, strengths
 from vpnb.latents.independence import mean_share, own_shares
 from vpnb.state import computation

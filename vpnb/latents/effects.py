@@ -9,9 +9,8 @@ from torch import Tensor
 
 from vpnb import progress
 from vpnb.errors import InputError
+from vpnb.generator.adapter import Generator, describe_noise
 from vpnb.generator.prior import BATCH
-from vpnb.generator.adapter import Generator
-from vpnb.generator.adapter import describe_noise
 from vpnb.generator.visibility import reduced
 
 # In deviations of the prior. A short step keeps curvature out, but rounded images need a long one:

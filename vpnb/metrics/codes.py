@@ -18,13 +18,15 @@ from scipy.stats import gamma, random_table, rankdata
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError, check_count, check_seed, subset
-from vpnb.generator.calling import WRAP_ENCODER
-from vpnb.generator.calling import Caller
-from vpnb.generator.calling import as_tensor
-from vpnb.generator.calling import evaluating
-from vpnb.generator.calling import method
-from vpnb.generator.calling import opened
-from vpnb.generator.calling import owner
+from vpnb.generator.calling import (
+    WRAP_ENCODER,
+    Caller,
+    as_tensor,
+    evaluating,
+    method,
+    opened,
+    owner,
+)
 from vpnb.memory import keeping_memory
 from vpnb.randomness import seeded
 

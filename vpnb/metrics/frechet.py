@@ -18,15 +18,9 @@ from vpnb import progress
 from vpnb.data.dataset import Dataset, resize
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, check_count
-from vpnb.generator.prior import BATCH
-from vpnb.generator.calling import Caller
-from vpnb.generator.adapter import Generator
-from vpnb.generator.prior import Sampler
-from vpnb.generator.calling import as_tensor
-from vpnb.generator.adapter import eight_bits
-from vpnb.generator.calling import evaluating
-from vpnb.generator.calling import opened
-from vpnb.generator.calling import owner
+from vpnb.generator.adapter import Generator, eight_bits
+from vpnb.generator.calling import Caller, as_tensor, evaluating, opened, owner
+from vpnb.generator.prior import BATCH, Sampler
 from vpnb.memory import keeping_memory
 from vpnb.metrics.features import choose_extractor, is_inception
 from vpnb.metrics.score import Score

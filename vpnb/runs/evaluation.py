@@ -17,9 +17,8 @@ from vpnb.data.load import load_dataset
 from vpnb.devices import hardware, pick_device
 from vpnb.errors import InputError, choose
 from vpnb.files import write_json
-from vpnb.generator.adapter import Generator
+from vpnb.generator.adapter import Generator, eight_bits
 from vpnb.generator.prior import Sampler
-from vpnb.generator.adapter import eight_bits
 from vpnb.metrics.codes import Codes
 from vpnb.metrics.measuring import check_measurable
 from vpnb.metrics.table import METRICS, usual_metrics

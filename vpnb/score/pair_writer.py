@@ -16,8 +16,6 @@ from vpnb import progress
 from vpnb.errors import InputError, check_count, choose, subset
 from vpnb.files import LOCK, atomic, sole_writer, writing
 from vpnb.generator.adapter import Generator
-from vpnb.generator.prior import Sampler
-from vpnb.generator.sampling import Walk
 from vpnb.score.pair_folder import LABELS, NAME, UNFINISHED
 from vpnb.score.pairs import generate_pairs
 from vpnb.state import computation

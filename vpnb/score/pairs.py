@@ -8,10 +8,8 @@ import torch
 from torch import Tensor
 
 from vpnb.errors import InputError
+from vpnb.generator.adapter import Generator, describe_noise, eight_bits
 from vpnb.generator.prior import BATCH
-from vpnb.generator.adapter import Generator
-from vpnb.generator.adapter import describe_noise
-from vpnb.generator.adapter import eight_bits
 from vpnb.randomness import seeded
 
 

@@ -15,9 +15,7 @@ from torch.nn import functional as F
 
 from vpnb import progress
 from vpnb.files import cache_folder, check_room, writing
-from vpnb.generator.visibility import are_live
-from vpnb.generator.visibility import reduced
-from vpnb.generator.visibility import visible_square
+from vpnb.generator.visibility import are_live, reduced, visible_square
 from vpnb.score.pairs import Batch, Pairs
 
 MEMORY = 2**29  # bytes

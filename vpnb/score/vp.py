@@ -22,9 +22,9 @@ import torch
 from vpnb.devices import hardware, pick_device, pick_precision
 from vpnb.errors import InputError, check_seed, subset
 from vpnb.generator.adapter import Generator
+from vpnb.generator.calling import placed
 from vpnb.generator.prior import Sampler
 from vpnb.generator.sampling import Walk
-from vpnb.generator.calling import placed
 from vpnb.nn.precision import bfloat16_kernels
 from vpnb.score.pair_folder import is_pair_folder, read_pairs
 from vpnb.score.pairs import Pairs, generate_pairs

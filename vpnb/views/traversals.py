@@ -15,11 +15,9 @@ from torch import Tensor
 
 from vpnb.errors import InputError, check_count, subset
 from vpnb.files import write_bytes
-from vpnb.generator.adapter import MIDDLE
-from vpnb.generator.adapter import Generator
-from vpnb.generator.prior import Sampler
+from vpnb.generator.adapter import MIDDLE, Generator, describe_noise
 from vpnb.generator.calling import as_tensor
-from vpnb.generator.adapter import describe_noise
+from vpnb.generator.prior import Sampler
 from vpnb.randomness import seeded
 from vpnb.state import computation
 from vpnb.views.pictures import INK, MARGIN, font, gif, shortened, tile, with_caption

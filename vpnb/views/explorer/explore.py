@@ -10,9 +10,8 @@ from PIL import Image, ImageOps
 
 from vpnb.errors import InputError
 from vpnb.generator.adapter import Generator
+from vpnb.generator.calling import opened, owner
 from vpnb.generator.prior import Sampler
-from vpnb.generator.calling import opened
-from vpnb.generator.calling import owner
 from vpnb.runs.run import Run
 from vpnb.state import computation
 from vpnb.views import pictures

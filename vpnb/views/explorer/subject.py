@@ -16,8 +16,8 @@ from vpnb.data.dataset import Dataset
 from vpnb.data.decode import read_picture, square
 from vpnb.data.photos import cropped
 from vpnb.errors import InputError
-from vpnb.generator.prior import REACH
 from vpnb.generator.adapter import Generator
+from vpnb.generator.prior import REACH
 from vpnb.randomness import seeded
 from vpnb.runs.run import Run
 from vpnb.state import computation
