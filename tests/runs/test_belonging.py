@@ -42,7 +42,7 @@ def test_a_damaged_note_is_named_and_costs_no_training(tiny, name, damage):
     before = contents(run := train(tiny(metrics="mig")))
     (run.path / name).write_bytes(damage)
     with pytest.raises(InputError, match=f"{name}.*delete it"):
-        (run.scores, run.names)
+        print(run.scores, run.names)
     (run.path / name).unlink()
     assert contents(train(tiny(metrics="mig"))) == before
 

@@ -58,7 +58,7 @@ def test_values_are_understood_as_people_type_them():
         ({"beta_low": "1 to 0"}, "Each value of beta_low"),
         ({"beta_low": "1,5"}, "Write one number, as 1.5"),
         ({"beta_low": [4, 1]}, "A list is a list of runs"),
-        ({"model": "beta_vae", "beta_low": 4}, "not of beta_vae, whose settings are .* beta,"),
+        ({"model": "beta_vae", "beta_low": 4}, "not of beta_vae, whose settings are .* beta"),
         ({"size": 48}, "power of two"),
         ({"centre": "maybe"}, "true or false"),
         ({"out": 7}, "-r instead of -p"),

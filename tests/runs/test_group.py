@@ -103,7 +103,9 @@ def test_the_gradients_are_one_processs_on_the_joined_batch_and_the_ranks_stay_i
         with Replay([torch.cat(pair) for pair in draws]):
             alone.step(images, 0)
         meant = {k: w.grad for k, w in alone.networks.named_parameters() if w.grad is not None}
-        torch.testing.assert_close(part(first, "grad."), meant, rtol=1e-3, atol=1e-4)
+        averaged = part(first, "grad.")
+        assert not any(averaged[key].any() for key in averaged.keys() - meant.keys())
+        torch.testing.assert_close({k: averaged[k] for k in meant}, meant, rtol=1e-3, atol=1e-4)
 
 
 def children(pid="self"):

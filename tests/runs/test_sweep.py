@@ -160,7 +160,7 @@ def test_a_list_is_a_list_of_runs_for_any_parameter(my_models):
     [
         ({"vp_weight": "0,5"}, "vp_weight must be a number"),
         ({"model": "cascade_vae", "vp_noise": [0.1, 0.3]}, "vp_noise 0.3 would change no run"),
-        ({"model": "beta_vae", "beta_high": [1, 2]}, "would change no run"),
+        ({"model": "beta_vae", "beta_high": [1, 2]}, "not of beta_vae"),
         ({"vp_pairs": [32, 64]}, "vp_pairs 64 would change no run"),
         ({"seed": []}, "empty list"),
         ({"model": "vpgan", "latent_split": [6, 4]}, r"For one run, write \[\[6, 4\]\]"),
