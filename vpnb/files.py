@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -31,6 +32,14 @@ def writing(path: Path) -> Iterator[None]:
             f"Cannot write {path}: {error.strerror or error}. What was saved before is intact. "
             "Free some space or choose a place that can be written, then run the same command."
         ) from error
+
+
+def writable(folder: Path) -> Path:
+    """Make a folder for results, so that a fault shows before the work rather than after it."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    return folder
 
 
 def check_room(needed: int, what: str, remedy: str = "") -> None:

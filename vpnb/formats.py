@@ -5,10 +5,8 @@ import io
 import re
 import unicodedata
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from vpnb.files import write_bytes
 from vpnb.words import one_line
 
 
@@ -120,6 +118,12 @@ class Table:
     rows: list[list[Any]]
     caption: str = ""
 
+    @classmethod
+    def of(cls, frame: Any, caption: str = "") -> Self:
+        """The table of a pandas data frame. What is missing is left empty."""
+        cells = frame.astype(object).where(frame.notna(), "")
+        return cls([*frame], cells.to_numpy().tolist(), caption)
+
     def _repr_markdown_(self) -> str:
         return self.markdown()
 
@@ -152,7 +156,3 @@ class Table:
             *(rf"\end{{{name}}}" for name in ("tabular", "adjustbox", "table")),
         ]
         return "\n".join(lines) + "\n"
-
-    def save(self, folder: Path, name: str) -> None:
-        for suffix, text in {"md": self.markdown(), "csv": self.csv(), "tex": self.latex()}.items():
-            write_bytes(folder / f"{name}.{suffix}", text.encode())

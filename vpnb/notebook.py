@@ -1,54 +1,105 @@
-"""What the notebooks show: tables, live curves, scores and pictures."""
+"""What a notebook needs beside `vpnb`. docs/reference.md describes each name of `__all__`."""
 
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from glob import escape
 from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import PIL.Image
 import torch
 from IPython.display import DisplayHandle, Image, Markdown, display
+from matplotlib.figure import Figure
 
 from vpnb import values
 from vpnb.data.dataset import Dataset
-from vpnb.errors import subset
+from vpnb.errors import InputError, subset
 from vpnb.files import write_bytes
 from vpnb.formats import Table
 from vpnb.generator.adapter import Generator
+from vpnb.latents.matching import match_latents
 from vpnb.metrics.table import METRICS, live_latents
-from vpnb.places import runs_folder
+from vpnb.places import brief, locate, runs_folder
+from vpnb.progress import say
+from vpnb.runs import sweep as sweeps
 from vpnb.runs.config import Config
 from vpnb.runs.folder import SAMPLES, Log
+from vpnb.runs.grid import grid
+from vpnb.runs.identity import folder_for, new_record
+from vpnb.runs.opening import open_data
 from vpnb.runs.parameters import read
+from vpnb.runs.params_file import read_params
+from vpnb.runs.run import Run, load_run
 from vpnb.score.pair_folder import is_pair_folder, read_pairs
 from vpnb.score.pairs import generate_pairs
 from vpnb.score.protocols import FIELDS
+from vpnb.score.report import VPScore
 from vpnb.state import computation
+from vpnb.views.confusion import save_scores
 from vpnb.views.curves import curves
-from vpnb.views.pictures import png, with_caption
+from vpnb.views.pictures import drawn, png, with_caption
 from vpnb.views.plate import Plate
+
+__all__ = [
+    "Gallery",
+    "LiveCurves",
+    "Table",
+    "announce",
+    "example_pairs",
+    "finished_run",
+    "locate",
+    "match_latents",
+    "open_data",
+    "parameters",
+    "picture",
+    "runs_folder",
+    "samples",
+    "say",
+    "score_table",
+    "sweep",
+]
 
 LONGEST_WAIT = 30  # seconds between two drawings of the live curves
 BESIDE = ("held_out", "chance")  # the VP score
 SHOWN = 8  # latents whose pairs are shown
 
 
-def parameters(namespace: Mapping[str, Any], **kinds: Any) -> SimpleNamespace:
-    """The values of a notebook's first cell, each as an int, float, bool, str, Path or Any."""
+def parameters(namespace: Mapping[str, Any], **kinds: type) -> SimpleNamespace:
+    """The values of a notebook's first cell, each as an int, float, bool, str, Path or list."""
     checks = {int: values.count(0), float: values.number(), bool: values.flag, str: values.text}
-    checks[Path] = values.place
-    return read(namespace, **{k: checks.get(kind, lambda _, v: v) for k, kind in kinds.items()})
+    checks |= {Path: values.place, list: values.several}
+    return read(namespace, **{name: checks[kind] for name, kind in kinds.items()})
 
 
-def table(header: list[str], rows: list[list[Any]], caption: str = "") -> Markdown:
-    return Markdown(Table(header, rows, caption).markdown())
+def finished_run(config: Config) -> Run | None:
+    """The config's run, if it is trained. No data is opened unless some run could be it."""
+    if config.out or any(runs_folder().glob(f"{escape(config.stem)}*")):
+        with suppress(InputError):
+            folder = folder_for(config, new_record(config, open_data(config)))
+            return load_run(folder.path, device=config.device, model=config.method)
+    return None
 
 
-def score_table(scores: dict[str, Any], caption: str) -> Markdown:
+def sweep(file: Path, folder: Path, **changes: Any) -> list[sweeps.Outcome]:
+    """Run a sweep's file in a folder, and show and return what came of each run."""
+    outcomes = sweeps.sweep(grid(read_params(file) | changes), home=folder)
+    display(sweeps.table(outcomes))
+    return outcomes
+
+
+def announce(scores: list[VPScore], folder: Path | None = None) -> None:
+    """Print VP scores in papermill's terminal, and save them if there is a folder."""
+    say("\n\n".join(map(str, scores)))
+    if folder:
+        save_scores(scores, folder)
+        say(f"Saved in {brief(folder)}")
+
+
+def score_table(scores: dict[str, Any], caption: str) -> Table:
     """The content of a run's scores.json. Fractions are times 100, as in the paper."""
     rows = []
     for name, score in scores.items():
@@ -68,7 +119,7 @@ def score_table(scores: dict[str, Any], caption: str) -> Markdown:
         rows.append(
             [score["metric"], f"{value:.1f}", score["protocol"]["name"], "; ".join(remarks)]
         )
-    return table(["Metric", "Score × 100", "Protocol", ""], rows, caption)
+    return Table(["Metric", "Score × 100", "Protocol", ""], rows, caption)
 
 
 def samples(data: Dataset) -> Image:
@@ -108,14 +159,19 @@ class Gallery:
         checking = os.environ.get("VPNB_BUDGET") == "smoke"  # nbval must leave the project alone
         self.folder = runs_folder() / "tables" if checking else folder
 
-    def __call__(self, name: str, result: Table | PIL.Image.Image) -> None:
-        name = name.replace("/", "_")
+    def __call__(self, name: str, result: Table | Figure, caption: str = "") -> None:
+        """Save a table as Markdown, CSV and LaTeX, or a chart with its caption, and show it."""
         if isinstance(result, Table):
-            result.save(self.folder, name)
-            display(Markdown(result.markdown()))
+            texts = {"md": result.markdown(), "csv": result.csv(), "tex": result.latex()}
+            for kind, text in texts.items():
+                self.save(f"{name}.{kind}", text.encode())
+            display(Markdown(texts["md"]))
         else:
-            write_bytes(self.folder / f"{name}.png", content := png(result))
+            self.save(f"{name}.png", content := png(with_caption(drawn(result), caption)))
             display(Image(content))
+
+    def save(self, name: str, content: bytes) -> None:
+        write_bytes(self.folder / name.replace("/", "_"), content)
 
 
 class LiveCurves:

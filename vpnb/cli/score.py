@@ -83,14 +83,16 @@ def run(options: argparse.Namespace) -> None:
     check_seed(options.seed)
 
     from vpnb.devices import pick_device
+    from vpnb.files import writable
     from vpnb.runs.run import load_run
-    from vpnb.score import saving as reports
     from vpnb.score.pair_folder import is_pair_folder, read_pairs
+    from vpnb.score.report import as_json
     from vpnb.score.vp import score_folder, vp_score
+    from vpnb.views.confusion import save_scores
 
     folder = Path(options.folder or options.data_dir).expanduser()
     device, etas = pick_device(options.device), changes.pop("eta", [None])
-    results = options.result_dir and reports.prepare(Path(options.result_dir).expanduser())
+    results = options.result_dir and writable(Path(options.result_dir).expanduser())
     if not is_pair_folder(folder):
         trained = load_run(folder, device=options.device, model=options.model)
         by_eta = vp_score(
@@ -100,6 +102,6 @@ def run(options: argparse.Namespace) -> None:
         pairs = read_pairs(folder, options.pairs, options.out_dim, workers=options.workers)
         by_eta = score_folder(pairs, etas, name, changes, options.seed, device)
     scores = [*by_eta.values()]
-    print(reports.as_json(scores) if options.json else "\n\n".join(map(str, scores)))
+    print(as_json(scores) if options.json else "\n\n".join(map(str, scores)))
     if results:
-        reports.save(scores, results)
+        save_scores(scores, results)

@@ -22,7 +22,7 @@ CLASSES = 10  # a label that is a measurement is cut into so many of equal size
 LEAST = 5  # images a class, on average; with fewer, nothing is claimed
 IDLE = 0.15  # of the largest deviation; an encoder's noise on an idle latent may follow anything
 
-# The paper's concepts, in CelebA's attributes.
+# Plain names for some of CelebA's attributes.
 ATTRIBUTES = {"fringe": "Bangs", "gender": "Male", "makeup": "Heavy_Makeup", "smile": "Smiling"}
 HAIR = {"Black_Hair": 0, "Brown_Hair": 1, "Blond_Hair": 2}
 
@@ -35,16 +35,13 @@ class Evidence:
 
     labelled: Measures  # of the factors or labels
     measured: Measures  # of the pixels, where there is no grid of factors
-    basis: str = ""  # the images that it rests on
 
     @property
     def strengths(self) -> Measures:
         return self.labelled | self.measured
 
     @classmethod
-    def of(
-        cls, codes: ArrayLike, labels: Measures, pixels: Measures, basis: str = ""
-    ) -> "Evidence":
+    def of(cls, codes: ArrayLike, labels: Measures, pixels: Measures) -> "Evidence":
         spread = np.asarray(codes).std(0)
         is_busy = spread >= IDLE * spread.max()
         pixels = {name: values for name, values in pixels.items() if name not in labels}
@@ -52,7 +49,7 @@ class Evidence:
             dict(zip(own, np.sqrt(explained(codes, own)).T * is_busy, strict=True))
             for own in (labels, pixels)
         )
-        return cls(labelled, measured, basis)
+        return cls(labelled, measured)
 
 
 def gather_evidence(model: Any, data: Dataset) -> Evidence:
@@ -61,7 +58,7 @@ def gather_evidence(model: Any, data: Dataset) -> Evidence:
         generator = Generator(model)
         batches = (codes := generator.codes(POINTS)).split(BATCH)
         pixels = {} if data.factor_sizes else _joined([statistics(generator(z)) for z in batches])
-        return Evidence.of(codes, {}, pixels, f"{POINTS:,} generated images")
+        return Evidence.of(codes, {}, pixels)
     rows = np.sort(np.random.default_rng(0).permutation(data.labelled_rows())[:POINTS])
     labels, pixels = data.known(rows), {}
     if not data.factor_sizes:
@@ -69,7 +66,7 @@ def gather_evidence(model: Any, data: Dataset) -> Evidence:
         pixels = _joined([statistics(data.images(block)) for block in blocks])
     if data.layout == CELEBA:
         labels = _of_faces(labels)
-    return Evidence.of(Codes(model, data)(rows), labels, pixels, f"{len(rows):,} encoded images")
+    return Evidence.of(Codes(model, data)(rows), labels, pixels)
 
 
 def statistics(images: Tensor) -> dict[str, Tensor]:
@@ -89,7 +86,7 @@ def _joined(batches: list[dict[str, Tensor]]) -> Measures:
 
 
 def _of_faces(labels: Measures) -> Measures:
-    """The paper's concepts take the place of the 40 attributes, many of which say the same."""
+    """A few plain concepts take the place of the 40 attributes, many of which say the same."""
     found = {name: own for name, own in labels.items() if {*own[np.isfinite(own)]} - {-1, 1}}
     found |= {name: labels[column] for name, column in ATTRIBUTES.items() if column in labels}
     if shades := {column: shade for column, shade in HAIR.items() if column in labels}:

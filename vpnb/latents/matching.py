@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from vpnb.errors import InputError
-from vpnb.latents.evidence import Evidence, Measures
+from vpnb.data.dataset import CELEBA, Dataset
+from vpnb.errors import InputError, choose
+from vpnb.latents.evidence import Evidence, Measures, gather_evidence
+from vpnb.state import computation
 
 WEAK = 0.5  # an η below this is weak: the concept explains under a quarter of the latent's variance
 LEAD = 1.25  # a name's η must be so many times that of any rival
@@ -108,3 +111,28 @@ def match(
         return Match(concept, latent, float(own[latent]), concept in choices, (*remarks,))
 
     return [describe(concept) for concept in wanted]
+
+
+@computation()
+def match_latents(
+    run: Any,
+    data: Dataset,
+    concepts: Collection[str] = (),
+    choices: Mapping[str, int] | None = None,
+) -> list[Match]:
+    """A latent for each of the concepts, or else for each of the data's factors or labels.
+
+    `choices` are latents chosen by eye. On data without labels they are the only names.
+    """
+    if not getattr(run, "encodes", True):
+        raise InputError(
+            "The model has no `encode`, so nothing can be matched. Use vpnb.traversals."
+        )
+    choices, is_faces = choices or {}, data.layout == CELEBA
+    if not (is_faces or data.factor_names or data.labels):
+        named, every = owners_of(choices, run.latent_dim), range(run.latent_dim)
+        return [Match(named.get(d, f"latent {d}"), d, None, d in named) for d in every]
+    evidence = gather_evidence(run, data)
+    wanted = [*(concepts or evidence.labelled)]
+    chosen = {choose("concept", name, wanted): latent for name, latent in choices.items()}
+    return match(evidence, run.latent_dim, wanted, chosen)

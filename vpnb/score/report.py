@@ -1,7 +1,8 @@
 """The record of a VP score, and how it reads in a terminal and in a notebook."""
 
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from vpnb.formats import Table
 from vpnb.metrics.score import Score
@@ -119,3 +120,9 @@ class VPScore(Score):
 
 def _latents(numbers: list[int]) -> str:
     return f"latent {numbers[0]}" if len(numbers) == 1 else f"latents {listing(numbers, LISTED)}"
+
+
+def as_json(scores: list[VPScore]) -> str:
+    """An object for one score, and a list for several."""
+    records = [asdict(score) for score in scores]
+    return json.dumps(records if len(records) > 1 else records[0], indent=2)

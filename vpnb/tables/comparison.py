@@ -14,25 +14,35 @@ from vpnb.files import write_bytes
 from vpnb.formats import Table
 from vpnb.metrics.table import METRICS
 from vpnb.places import locate, runs_folder
-from vpnb.tables import charts, ranking
-from vpnb.tables.records import groups, measured, metric_of, read_runs, titles
-from vpnb.tables.scores import DATASETS, cell, live, method, seeds
+from vpnb.tables import cells, plot, ranking
+from vpnb.tables.records import TITLES, groups, metric_of, read_runs, scale
+from vpnb.values import BUDGETS
 
+DATASETS = {"dsprites": "dSprites", "3dshapes": "3D Shapes", "celeba": "CelebA"}
 # What describes a row. Each is a column if the rows differ in it, and is otherwise in the caption.
 ABOUT = {"dataset": "Data set", "data": "Data", "budget": "Budget", "latents": "Latents"}
 ABOUT |= {"precision": "Precision"}
 
 
 class Comparison:
-    """`frame` has the table's numbers, as fractions, and `runs` a row for each run."""
+    """`frame` has the table's numbers, `cells` its text, and `runs` a row for each run."""
+
+    titles = TITLES
 
     def __init__(self, runs: pd.DataFrame) -> None:
-        self.runs, self.metrics = runs, measured(runs)
+        self.runs = runs.assign(row=0)
+        self.metrics = [name for name in TITLES if runs[name].notna().any()]
         changed = dict.fromkeys(name for names in runs.changed for name in names)
         self.settings = {_column(name): name for name in changed}  # by their columns
         self.has_live = runs.live.notna().any() or runs.dead.notna().any()
         self.has_versions = runs.groupby("model").code.nunique().max() > 1
         self.groups = sorted(groups(runs), key=self._order)
+        for row, group in enumerate(self.groups):
+            self.runs.loc[group.index, "row"] = row
+
+    def where(self, mask: pd.Series) -> "Comparison":
+        """The comparison of those of `runs` for which the mask is true."""
+        return Comparison(self.runs[mask])
 
     def __str__(self) -> str:
         return str(self.table())
@@ -61,54 +71,66 @@ class Comparison:
             rows.append(row)
         return pd.DataFrame(rows)
 
+    @cached_property
+    def cells(self) -> list[dict[str, str]]:
+        """For each row, the text of every score with its protocol, and of what describes it."""
+        rows = []
+        for group in self.groups:
+            run = group.iloc[0]
+            row = {name: str(run[name] or "") for name in (*ABOUT, "model", "recipe", "weight")}
+            row |= {"title": self._title(run), "dataset": DATASETS.get(run.dataset, run.dataset)}
+            row |= {"steps": f"{run.steps:,}" if run.steps else "", "code": run.code}
+            row |= {"seeds": cells.seeds(group), "live": cells.live(group)}
+            row |= {name: cells.score(group, name) for name in TITLES}
+            row |= {f"{name}_protocol": run[f"{name}_protocol"] for name in METRICS}
+            rows.append(row)
+        return rows
+
+    @property
+    def caption(self) -> str:
+        """How the scores are shown, and the seeds and machines that they are from."""
+        text = "Scores are times 100"
+        if distances := [TITLES[name] for name in self.metrics if scale(name) == 1]:
+            text += f", but for {' and '.join(distances)}, where lower is better"
+        if self.runs.empty:
+            return f"{text}."
+        seeds = ", ".join(map(str, sorted(self.runs.seed.unique())))
+        if any(group.seed.nunique() < self.runs.seed.nunique() for group in self.groups):
+            seeds += " (some models have fewer)"
+        machines = " or ".join(self.runs.hardware.dropna().str.split(",").str[0].unique())
+        return f"{text}. They are of seeds {seeds}, at the last step; {machines}."
+
     def table(self) -> Table:
-        runs = [group.iloc[0] for group in self.groups]
-        about = {n: [_shown(self._settings(run)[n]) for run in runs] for n in self.settings}
-        about |= {title: [str(run[name] or "") for run in runs] for name, title in ABOUT.items()}
-        about["Data set"] = [DATASETS.get(name, name) for name in about["Data set"]]
-        if "steps" not in about:
-            about["Steps"] = [f"{run.steps:,}" if run.steps else "" for run in runs]
-        if self.has_versions:
-            about["Code"] = [run.code for run in runs]
-        differing = {title: cells for title, cells in about.items() if len({*cells}) > 1}
-        notes = [
-            f"{title}: {cells[0]}."
-            for title, cells in about.items()
-            if title not in differing and cells[0]
+        def column(name: str) -> list[str]:
+            return [row[name] for row in self.cells]
+
+        settings = [self._settings(group.iloc[0]) for group in self.groups]
+        about = {name: [cells.setting(row[name]) for row in settings] for name in self.settings}
+        about |= {title: column(name) for name, title in ABOUT.items()}
+        about |= {} if "steps" in about else {"Steps": column("steps")}
+        about |= {"Code": column("code")} if self.has_versions else {}
+        shown = {title: texts for title, texts in about.items() if len({*texts}) > 1}
+        notes = [self.caption, "A cell has the mean and the sample deviation."]
+        notes += [
+            f"{k}: {texts[0]}." for k, texts in about.items() if k not in shown and any(texts)
         ]
         for name in (name for name in self.metrics if name in METRICS):
-            cells = [run[f"{name}_protocol"] for run in runs]
-            if len(used := {*cells} - {""}) > 1:
-                differing[f"Protocol of {titles()[name]}"] = cells
+            if len(used := {*column(f"{name}_protocol")} - {""}) > 1:
+                shown[f"Protocol of {TITLES[name]}"] = column(f"{name}_protocol")
             else:
-                notes.append(f"{titles()[name]}: {used.pop()}.")
+                notes.append(f"{TITLES[name]}: {used.pop()}.")
         if self.has_live:
-            differing["Live latents"] = [live(group) for group in self.groups]
+            shown["Live latents"] = column("live")
             notes.append("Scores that need no labels are easier with fewer live latents.")
-        rows = []
-        for number, (run, group) in enumerate(zip(runs, self.groups, strict=True)):
-            described = [cells[number] for cells in differing.values()]
-            rows.append(
-                [
-                    self._title(run),
-                    *described,
-                    *(cell(group, m) for m in self.metrics),
-                    seeds(group),
-                ]
-            )
-        header = ["Model", *differing, *(titles()[name] for name in self.metrics), "Seeds"]
-        return Table(
-            header,
-            rows,
-            " ".join([method(self.runs, "Each is the mean and sample deviation over"), *notes]),
-        )
+        header = ["Model", *shown, *(TITLES[name] for name in self.metrics), "Seeds"]
+        columns = [column("title"), *shown.values(), *map(column, self.metrics), column("seeds")]
+        return Table(header, [[*row] for row in zip(*columns, strict=True)], " ".join(notes))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """As Markdown, CSV or LaTeX, by the path's ending. The CSV has the frame's numbers."""
         path = Path(path).expanduser()
         if (kind := path.suffix.lower()) == ".csv":
-            cells = self.frame.astype(object).where(self.frame.notna(), "")
-            text = Table([*self.frame], cells.to_numpy().tolist()).csv()
+            text = Table.of(self.frame).csv()
         elif kind in (".md", ".tex"):
             text = self.table().markdown() if kind == ".md" else self.table().latex()
         else:
@@ -137,9 +159,9 @@ class Comparison:
         rest = [name for name in rest if self.frame.groupby("model")[name].nunique().max() > 1]
         lines = []
         for group, (_, row) in zip(self.groups, self.frame.iterrows(), strict=True):
-            own = [f"{name} {value}" for name in rest if (value := _shown(row[name]))]
+            own = [f"{name} {value}" for name in rest if (value := cells.setting(row[name]))]
             lines.append(", ".join([self._title(group.iloc[0]), *own]))
-        return charts.against(self.frame.assign(line=lines), metrics, setting, self.table().caption)
+        return plot.against(self.frame.assign(line=lines), metrics, setting, self.table().caption)
 
     def ranking(self, model: Any = None) -> Table:
         """Each row's seeds by their UDR, which needs no labels, beside their VP scores.
@@ -163,7 +185,7 @@ class Comparison:
         values = self._settings(run).values()
         return (
             first,
-            run.budget,
+            -BUDGETS.index(run.budget),
             *((0, v, "") if isinstance(v, int | float) else (1, 0, str(v)) for v in values),
         )
 
@@ -189,13 +211,5 @@ def _column(setting: str) -> str:
     """A keyword of a user's model may have the name of one of the table's own columns."""
     endings = ("", "_std", "_seeds", "_protocol")
     taken = {*ABOUT, *ABOUT.values(), "code", "seeds", "failed", "live", "line", "Steps", "Code"}
-    taken |= {metric + ending for metric in titles() for ending in endings}
+    taken |= {metric + ending for metric in TITLES for ending in endings}
     return f"{setting} (setting)" if setting in taken else setting
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, tuple):
-        return ", ".join(map(_shown, value))
-    if value is None or value != value:
-        return ""
-    return f"{value:g}" if isinstance(value, float) else str(value)

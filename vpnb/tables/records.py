@@ -11,8 +11,7 @@ from vpnb import progress
 from vpnb.data.catalog import CATALOG, IN_MEMORY
 from vpnb.data.dataset import CELEBA, Identity
 from vpnb.errors import InputError, choose
-from vpnb.files import read_json, read_unicode, write_bytes
-from vpnb.formats import Table
+from vpnb.files import read_json, read_unicode
 from vpnb.metrics.table import ETAS, METRICS, live_latents
 from vpnb.models import MODELS
 from vpnb.models.gan import GAN
@@ -26,47 +25,39 @@ from vpnb.runs.params_file import read_params
 from vpnb.score.protocols import describe
 from vpnb.values import BUDGETS
 
-FIRST = [
-    "factorvae",
-    "mig",
-    "vp",
-    "vp_0.01",
-    "vp_0.5",
-    "vp_0.9",
-]  # runs.csv has these, measured or not
 NAMING = ["dataset", "model", "budget", "recipe", "source"]
-ABOUT = ["latents", "steps", "weight", "data", "code", "precision"]
-HELD = ["experiment", "title", "settings", "changed", "path", "origin"]  # not for runs.csv
-
-
-def titles() -> dict[str, str]:
-    """The title of each column of scores, in the tables' order."""
-    found = {}
-    for name in dict.fromkeys([*FIRST[:3], *ETAS, *METRICS]):
-        found[name] = METRICS[name].title
-        found |= {f"{name}_{key}": title for key, title in METRICS[name].extras.items()}
-    return found
+ABOUT = ["latents", "steps", "weight", "data", "code", "precision", "hardware", "failure", "run"]
+HELD = ["experiment", "title", "settings", "changed", "path", "origin"]
+# The title of each column of scores, in the tables' order.
+TITLES = {
+    column: title
+    for name in ["factorvae", "mig", "vp", *ETAS, *METRICS]
+    for column, title in [
+        (name, METRICS[name].title),
+        *((f"{name}_{key}", title) for key, title in METRICS[name].extras.items()),
+    ]
+}
+PROTOCOLS = [f"{name}_protocol" for name in TITLES if name in METRICS]
 
 
 def metric_of(column: str) -> str:
     return column if column in METRICS else column.rpartition("_")[0]
 
 
-def measured(runs: pd.DataFrame) -> list[str]:
-    """The columns of scores that any of these runs has."""
-    return [column for column in titles() if runs[column].notna().any()]
+def scale(column: str) -> int:
+    """Fractions are shown times 100, and distances as they are."""
+    return 100 if METRICS[metric_of(column)].fraction else 1
 
 
 def groups(runs: pd.DataFrame) -> list[pd.DataFrame]:
     """Runs are averaged only if they differ in nothing but the seed and the machine."""
-    return [group for _, group in runs.groupby(["experiment", *_protocols()], sort=False)]
+    return [group for _, group in runs.groupby(["experiment", *PROTOCOLS], sort=False)]
 
 
-def read_runs(folders: Path | Iterable[Path], params: Path) -> pd.DataFrame:
+def read_runs(folders: list[Path], params: Path) -> pd.DataFrame:
     """The scored and failed runs in or below folders. The files in `params` name the recipes."""
-    folders = [folders] if isinstance(folders, Path) else [*folders]
     runs = _frame(_rows(folders, _recipes(params)))
-    runs = runs[runs[[*titles()]].notna().any(axis=1) | runs.failure.notna()]
+    runs = runs[runs[[*TITLES]].notna().any(axis=1) | runs.failure.notna()]
     if runs.empty:
         raise InputError(
             f"There is no scored run in {', '.join(map(str, folders))}. Name a folder of run "
@@ -74,10 +65,10 @@ def read_runs(folders: Path | Iterable[Path], params: Path) -> pd.DataFrame:
         )
     runs = runs.assign(dataset=_told_apart(runs))
     # A run that lacks a score belongs with the others of its recipe, and leaves their cell alone.
-    others = runs.groupby("experiment")[["latents", *_protocols()]].transform("first")
-    runs = runs.fillna(others).fillna({"latents": 0} | dict.fromkeys(_protocols(), ""))
+    others = runs.groupby("experiment")[["latents", *PROTOCOLS]].transform("first")
+    runs = runs.fillna(others).fillna({"latents": 0} | dict.fromkeys(PROTOCOLS, ""))
     runs = runs.sort_values("failure", key=pd.notna, kind="stable")  # of two, the sound one counts
-    for name in runs.run[twice := runs.duplicated(["experiment", *_protocols(), "seed"])]:
+    for name in runs.run[twice := runs.duplicated(["experiment", *PROTOCOLS, "seed"])]:
         progress.say(f"{name} repeats the settings and seed of another run, and is left out.")
     return _ordered(runs[~twice])
 
@@ -95,9 +86,8 @@ def _rows(folders: list[Path], recipes: dict[str, str]) -> Iterator[dict[str, An
 
 
 def _frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    scores, about = [*titles(), "live", "dead"], ["hardware", "failure", "run"]
-    columns = [*NAMING, "seed", *scores, *ABOUT, *_protocols(), *about, *HELD]
-    kinds = dict.fromkeys(titles(), "float") | dict.fromkeys([*_protocols(), "hardware"], "string")
+    columns = [*NAMING, "seed", *TITLES, "live", "dead", *ABOUT, *PROTOCOLS, *HELD]
+    kinds = dict.fromkeys(TITLES, "float") | dict.fromkeys([*PROTOCOLS, "hardware"], "string")
     kinds |= dict.fromkeys(["latents", "live", "dead"], "Int64")
     return pd.DataFrame([*rows], columns=columns).astype(kinds)
 
@@ -116,19 +106,6 @@ def _ordered(runs: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def save_runs(runs: pd.DataFrame, folder: Path) -> None:
-    """runs.csv, without the scores that no run has."""
-    absent = [c for c in titles() if c not in (*FIRST, *measured(runs))]
-    shown = runs.drop(columns=[*HELD, *absent, *(f"{c}_protocol" for c in absent if c in METRICS)])
-    cells = shown.map(lambda x: "" if pd.isna(x) else f"{x:.6g}" if isinstance(x, float) else x)
-    write_bytes(folder / "runs.csv", Table([*shown], cells.to_numpy().tolist()).csv().encode())
-    progress.say(f"The tables of {len(runs)} runs are in {brief(folder)}")
-
-
-def _protocols() -> list[str]:
-    return [f"{column}_protocol" for column in titles() if column in METRICS]
-
-
 def _row(folder: Path, recipes: dict[str, str]) -> dict[str, Any]:
     record = RunFolder(folder).record() or {}
     data = Identity.from_record(record)
@@ -143,7 +120,7 @@ def _row(folder: Path, recipes: dict[str, str]) -> dict[str, Any]:
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"Its {SCORES} does not hold proper scores ({error!r}).") from error
     if failure := record.get("failure") or (None if scores else record.get("error")):
-        row |= dict.fromkeys([*titles(), "live", "dead"]) | {"failure": failure}
+        row |= dict.fromkeys([*TITLES, "live", "dead"]) | {"failure": failure}
     return row
 
 

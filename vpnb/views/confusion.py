@@ -1,5 +1,6 @@
-"""The confusion matrix of a VP score."""
+"""The confusion matrix of a VP score, and the folder in which the two are saved."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from vpnb.errors import InputError
-from vpnb.views.pictures import drawn, plain_text, with_caption
+from vpnb.files import write_bytes
+from vpnb.score.report import VPScore, as_json
+from vpnb.views.pictures import drawn, plain_text, png, with_caption
 
 NUMBERED = 12  # latents, up to which each cell shows its share
 TICKS = 32
@@ -39,3 +42,11 @@ def plot_confusion(score: Any) -> Image.Image:
             colour = "white" if share > 55 else "black"
             axes.text(column, row, f"{share:.0f}", color=colour, ha="center", va="center", size=8)
     return with_caption(drawn(figure), score.caption)
+
+
+def save_scores(scores: list[VPScore], folder: Path) -> None:
+    """Write score.json, and a confusion plot for each score."""
+    write_bytes(folder / "score.json", f"{as_json(scores)}\n".encode())
+    for score in scores:
+        suffix = f"-{score.protocol['eta']:g}" if len(scores) > 1 else ""
+        write_bytes(folder / f"confusion{suffix}.png", png(plot_confusion(score)))

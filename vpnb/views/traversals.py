@@ -13,6 +13,7 @@ import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
+from vpnb.data.dataset import CELEBA
 from vpnb.errors import InputError, check_count, subset
 from vpnb.files import write_bytes
 from vpnb.generator.adapter import MIDDLE, Generator, describe_noise
@@ -24,6 +25,7 @@ from vpnb.views.pictures import INK, MARGIN, font, gif, shortened, tile, with_ca
 from vpnb.views.plate import Plate
 from vpnb.words import one_line
 
+TERMS = "CelebA is for non-commercial research only; these faces are generated."
 SHOWN = 32  # latents, unless they are chosen
 FRAMES, ACROSS, FRAME_TILE = 16, 10, 96  # of an animation: one way; sweeps in a row; pixels
 FROM_THE_MIDDLE = (
@@ -172,7 +174,7 @@ def traversals(
         remarks += [f"These are the first {SHOWN} of {ways:,} latents."] if ways > SHOWN else []
     else:
         given: Any = [*latents] if isinstance(latents, Iterator) else latents
-        subset("latents", given, ways)
+        subset("latents", given, ways, least=0)
         chosen = [int(latent) for latent in given]
     if codes is None and images is None:
         remarks.append(FROM_THE_MIDDLE)
@@ -186,6 +188,7 @@ def traversals(
         Row(d, titles[d], f"{kind} {d}") if titles.get(d) else Row(d, f"{kind} {d}") for d in chosen
     ]
     remarks += [generate.caption] if hasattr(generate.model, "caption") else []
+    remarks += [f"({TERMS})"] if getattr(generate.model, "layout", None) == CELEBA else []
     return Traversals(generate, starts, rows, _ends(span), steps, " ".join(remarks), caption)
 
 
