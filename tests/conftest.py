@@ -1,9 +1,13 @@
+import json
 import os
+import re
 import signal
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
+import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
@@ -35,6 +39,25 @@ def isolated(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def root():
     return Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def execute(root):
+    """Runs a notebook's cells in this process, which spares a kernel, and returns its variables."""
+
+    def run(name, only="", **parameters):
+        variables = {}
+        with matplotlib.rc_context():
+            for cell in json.loads((root / f"notebooks/{name}.ipynb").read_bytes())["cells"]:
+                if cell["cell_type"] == "code" and re.search(
+                    only, source := "".join(cell["source"])
+                ):
+                    exec(source, variables)
+                    if "parameters" in cell["metadata"].get("tags", []):
+                        variables |= parameters
+        return SimpleNamespace(**variables)
+
+    return run
 
 
 @pytest.fixture

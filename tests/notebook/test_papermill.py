@@ -16,7 +16,7 @@ import nbformat
 import pytest
 from papermill.cli import papermill
 
-from vpnb import Config, launch, load_run, train, write_pairs
+from vpnb import launch, load_run, write_pairs
 from vpnb.runs.folder import RunFolder
 
 COMMAND = [str(Path(sys.executable).with_name("papermill")), "notebooks/train.ipynb"]
@@ -177,26 +177,3 @@ def test_another_program_that_imports_papermill_keeps_its_arguments():
 def test_we_know_each_option_of_papermill_that_takes_a_value():
     options = [p for p in papermill.params if isinstance(p, click.Option) and not p.is_flag]
     assert {" ".join(option.opts): option.nargs for option in options} == launch.OPTIONS
-
-
-def test_the_celeba_figures_come_from_the_params_file(root, celeba):
-    home = celeba(count=64)
-    for i in range(16):
-        (folder := home / f"rendered_chairs/{i}/renders").mkdir(parents=True)
-        shutil.copy(home / f"celeba/img_align_celeba/{i + 1:06}.png", folder)
-    train(Config(dataset="3dchairs", model="vpgan", budget="smoke", metrics="none"))
-    notebook, params = root / "notebooks/figures.ipynb", root / "params/figures-celeba.yaml"
-    missing = piped(COMMAND[0], notebook, "-f", params)
-    assert "-p model vpgan_flat -p dataset celeba -p budget paper" in missing.stderr
-    changes = {"budget": "smoke", "choices": ["vpgan.smile = 3"], "out": "out"}
-    done = piped(COMMAND[0], notebook, "done.ipynb", "-f", params, "-y", json.dumps(changes))
-    assert done.returncode == 0, done.stderr
-    assert "Unable to parse" not in done.stderr
-    for kind in ("png", "pdf"):
-        numbers = sorted(int(path.name[3:5]) for path in Path("out/celeba").glob(f"*.{kind}"))
-        assert numbers == [*range(7, 32)]
-        assert len([*Path("out/3dchairs").glob(f"*.{kind}")]) == 10
-    assert all(
-        Path(f"out/celeba/VPGAN_{kind}_animations.gif").exists() for kind in ("flat", "hier")
-    )
-    assert "Latent 3, chosen in the parameters" in Path("done.ipynb").read_text()

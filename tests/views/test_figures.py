@@ -1,6 +1,7 @@
 """Matching, on a generator whose answers are known."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,11 @@ import pytest
 import torch
 from PIL import Image
 
-from vpnb import InputError
+from vpnb import Config, InputError, train
 from vpnb.data.dataset import Dataset
-from vpnb.generator.adapter import Generator
 from vpnb.latents.evidence import Evidence
-from vpnb.latents.matching import Match, match, name_of
-from vpnb.views.concepts import PAPER, paper_figures
-from vpnb.views.figures import find_figures
+from vpnb.latents.matching import Match, match, match_latents, name_of
+from vpnb.runs.params_file import read_params
 
 CODES = 4 * torch.rand(1500, 12, generator=torch.Generator().manual_seed(0)) - 2
 ANSWERS = {"smile": 0, "lighting": 1, "gender": 2, "saturation": 4, "azimuth": 5, "brightness": 7}
@@ -66,25 +65,39 @@ def faces():
     )
 
 
-def test_the_paper_has_25_figures():
-    assert [n for model in PAPER for n in paper_figures(model).values()] == [*range(7, 32)]
-    assert paper_figures("vpgan")["elevation"] == 25
-    assert paper_figures("vpgan_flat")["makeup"] == 20
+def test_each_concept_finds_its_latent():
+    matches = match_latents(Faces(), faces(), ANSWERS)
+    assert {found.concept: found.latent for found in matches} == ANSWERS
+    assert all(found.strength > 0.7 for found in matches)
 
 
-def test_each_figure_finds_its_latent():
-    (figures := find_figures(Faces(), "vpgan", faces(), {})).save(Path("out"))
-    files = figures.files
-    assert {found.concept: found.latent for found in files.values()} == ANSWERS
-    assert all(found.strength > 0.7 for found in files.values())
-    assert Path("out/fig31_VPGAN_hier_smile.pdf").read_bytes().startswith(b"%PDF")
-    assert Image.open("out/VPGAN_hier_animations.gif").is_animated
-    assert len(list(Path("out").iterdir())) == 2 * 9 + 1
+def test_the_notebook_draws_the_papers_figures_and_those_of_the_chairs(
+    execute, celeba, root, capfd
+):
+    home = celeba(count=64)
+    for i in range(16):
+        (folder := home / f"rendered_chairs/{i}/renders").mkdir(parents=True)
+        shutil.copy(home / f"celeba/img_align_celeba/{i + 1:06}.png", folder)
+    given = read_params(root / "params/figures-celeba.yaml") | {"only": "^(?!example =)"}
+    with pytest.raises(InputError, match="no run to draw"):
+        execute("figures", **given)
+    assert "-p model vpgan_flat -p dataset celeba -p budget paper" in capfd.readouterr().err
+
+    train(Config(dataset="3dchairs", model="vpgan", budget="smoke", metrics="none"))
+    changes = {"budget": "smoke", "choices": ["vpgan.smile = 3"], "out": "out"}
+    matches = execute("figures", **given | changes).matches
+    assert str(matches["vpgan"][-1]).startswith("Latent 3, chosen in the parameters")
+    for kind in ("png", "pdf"):
+        numbers = sorted(int(path.name[3:5]) for path in Path("out/celeba").glob(f"*.{kind}"))
+        assert numbers == [*range(7, 32)]
+        assert len([*Path("out/3dchairs").glob(f"*.{kind}")]) == 10
+    assert Path("out/celeba/fig20_VPGAN_flat_makeup.pdf").read_bytes().startswith(b"%PDF")
+    assert Image.open("out/celeba/VPGAN_hier_animations.gif").n_frames > 0
 
 
 def test_one_latent_is_not_passed_off_as_two_things_and_a_choice_wins():
-    files = find_figures(Faces(), "vpgan_flat", faces(), {"Hair_Colour": 3}).files
-    found = {own.concept: own for own in files.values()}
+    concepts = [*ANSWERS.keys() - {"lighting", "elevation"}, "makeup"]
+    found = {m.concept: m for m in match_latents(Faces(), faces(), concepts, {"Hair_Colour": 3})}
     assert found["gender"].latent == 2
     assert "It also follows makeup" in str(found["gender"])
     assert found["makeup"].latent in (6, 10)  # and not those of lighting or elevation
@@ -118,14 +131,7 @@ def test_a_concept_without_a_latent_or_labels_says_so():
 )
 def test_a_mistaken_choice_gets_its_cause(choices, cause):
     with pytest.raises(InputError, match=cause):
-        find_figures(Faces(), "vpgan", faces(), choices)
-
-
-def test_any_model_gets_figures_which_start_from_the_middle_of_its_prior():
-    figures = find_figures(Faces(), "MyVAE", faces(), {})
-    assert figures.files["MyVAE_smile"].latent == ANSWERS["smile"]
-    torch.testing.assert_close(figures.overview(4).starts, 0.4 * Generator(Faces()).codes(4))
-    assert "non-commercial" in figures.small_print
+        match_latents(Faces(), faces(), ANSWERS, choices)
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vpnb.score.information import Joint
-
 RNGS = st.integers(0, 2**32).map(np.random.default_rng)
 SIZES = st.integers(2, 4)
 
 
-def test_known_entropies():
+@pytest.fixture(scope="module")
+def Joint(execute):
+    return execute("method", only="import numpy|class Joint").Joint
+
+
+def test_known_entropies(Joint):
     world = Joint(np.ones((2, 4)))
     a, b = np.indices((2, 4))
     assert world.entropy(a, b) == pytest.approx(np.log(8))
@@ -20,7 +23,7 @@ def test_known_entropies():
 
 
 @given(RNGS, SIZES, SIZES)
-def test_proposition_1(rng, values, codes):
+def test_proposition_1(Joint, rng, values, codes):
     world = Joint(rng.random((values, codes, codes)) ** 4)
     y, z1, z2 = np.indices(world.p.shape)
     both = world.information((y,), (z1, z2))
@@ -29,7 +32,7 @@ def test_proposition_1(rng, values, codes):
 
 
 @given(RNGS, SIZES, SIZES)
-def test_proposition_2(rng, codes, images):
+def test_proposition_2(Joint, rng, codes, images):
     one = rng.random((codes, images)) ** 4
     world = Joint(np.multiply.outer(one, one))
     z1, x1, z2, x2 = np.indices(world.p.shape)
@@ -39,7 +42,7 @@ def test_proposition_2(rng, codes, images):
 
 
 @given(RNGS, SIZES, SIZES)
-def test_lemma_1(rng, classes, symbols):
+def test_lemma_1(Joint, rng, classes, symbols):
     world = Joint(rng.random((classes, symbols)))
     d, x = np.indices(world.p.shape)
 
