@@ -114,10 +114,11 @@ def test_a_failed_run_has_a_row_but_no_score_and_a_copy_counts_once(record, tabl
 def test_table_9_compares_equal_numbers_of_latents(record, tables):
     for model, latents in [("cascade_vae", 8), ("cascade_vae", 10), ("vpgan", 10)]:
         record({"vp_0.01": 0.5}, dataset="3dshapes", model=model, latent_dim=latents)
-    assert {*tables().table("table9").Latents} == {10, ""}
+    assert {*tables().table("table9").Latents} == {"10", ""}
 
 
 def test_bad_records_are_named_and_passed_over(record, capfd):
+    Path("records").mkdir()
     with pytest.raises(InputError, match="no scored run in records"):
         read()
     record({"vp_0.01": 0.5})
