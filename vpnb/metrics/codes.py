@@ -27,7 +27,6 @@ from vpnb.generator.calling import (
     opened,
     owner,
 )
-from vpnb.memory import keeping_memory
 from vpnb.randomness import seeded
 
 Encoder = Any  # a callable from images (N, C, H, W) to codes (N, K), or anything with `encode`
@@ -101,7 +100,7 @@ class Codes:
             return
         bar = progress.bar("Encoding", len(rows), "image", delay=3)
         draws = seeded(self.seed, len(rows), int(rows.sum()))
-        with bar, keeping_memory(), evaluating(self.call.function), draws:
+        with bar, evaluating(self.call.function), draws:
             for block in np.split(rows, range(BATCH, len(rows), BATCH)):
                 yield block, self._encode(block, self.width)
                 bar.update(len(block))

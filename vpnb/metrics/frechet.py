@@ -21,7 +21,6 @@ from vpnb.errors import InputError, check_count
 from vpnb.generator.adapter import Generator, eight_bits
 from vpnb.generator.calling import Caller, as_tensor, evaluating, opened, owner
 from vpnb.generator.prior import BATCH, Sampler
-from vpnb.memory import keeping_memory
 from vpnb.metrics.features import choose_extractor, is_inception
 from vpnb.metrics.score import Score
 from vpnb.randomness import seeded
@@ -98,7 +97,6 @@ def _prepared(images: Tensor, data: Dataset, size: tuple[int, ...]) -> Tensor:
     return eight_bits(resize(_framed(images, data), size).expand(-1, 3, -1, -1)) / 255
 
 
-@keeping_memory()
 def _features(extract: Callable[[Tensor], Any], batches: Iterable[Tensor], count: int) -> Tensor:
     remedy = "features must take RGB images (N, 3, H, W) in [0, 1]. Wrap it in a lambda."
     call, found = Caller(extract, "feature function", remedy), []

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from vpnb import progress
 from vpnb.files import read_json, write_json
-from vpnb.memory import keeping_memory
 from vpnb.randomness import seeded
 from vpnb.score import probe
 from vpnb.score.protocols import Protocol
@@ -24,7 +23,6 @@ class Repeat(NamedTuple):
     tally: list[list[int]]  # the test pairs, [changed][guessed]
 
 
-@keeping_memory()
 def repeats(store: Store, protocol: Protocol, seed: int, folder: Path | None) -> list[Repeat]:
     """All of a protocol's repeats. Those that the folder has, of the same pairs, are read."""
     if folder is None:
