@@ -5,14 +5,12 @@ losses.
 """
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch import nn
 
-from vpnb.devices import has_bfloat16
 from vpnb.nn import critics, style
 from vpnb.nn.conv import ConvNet, Decoder
 
@@ -26,7 +24,7 @@ def computing_in(precision: str, networks: nn.Module, device: torch.device) -> I
     modules = [*networks.modules()] if precision == "bfloat16" else []
     # In our networks the maps stay in bfloat16 from one convolution to the next.
     chained = {layer for net in modules if isinstance(net, ConvNet | Decoder) for layer in net}
-    with bfloat16_kernels(device) if modules else nullcontext(), ExitStack() as stack:
+    with ExitStack() as stack:
         for module in modules:
             if is_stock := isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
                 stack.enter_context(_autocasting(module, device))
@@ -52,11 +50,7 @@ def _widen_output(_: nn.Module, inputs: object, output: Any) -> Any:
 
 
 def _widen(value: Any) -> Any:
-    return value.float() if _is_low(value) else value
-
-
-def _is_low(value: object) -> bool:
-    return isinstance(value, Tensor) and value.dtype == torch.bfloat16
+    return value.float() if getattr(value, "dtype", None) == torch.bfloat16 else value
 
 
 @contextmanager
@@ -66,23 +60,3 @@ def _autocasting(layer: nn.Module, device: torch.device) -> Iterator[None]:
         yield
     finally:
         del layer.forward
-
-
-def bfloat16_kernels(device: torch.device) -> AbstractContextManager[object]:
-    """Where a CPU lacks the instructions, torch's own stand-ins are seven times slower."""
-    return _Emulation() if device.type == "cpu" and not has_bfloat16(device) else nullcontext()
-
-
-class _Emulation(TorchDispatchMode):
-    """Convolves as those instructions do: it adds up in float32, and rounds the result."""
-
-    def __torch_dispatch__(
-        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
-    ) -> Any:
-        aten, kwargs = torch.ops.aten, kwargs or {}
-        if func is aten.convolution.default and _is_low(args[0]):
-            return func(*map(_widen, args), **kwargs).bfloat16()
-        if func is aten.convolution_backward.default and _is_low(args[0]):
-            gradients = func(*map(_widen, args), **kwargs)
-            return tuple(None if each is None else each.bfloat16() for each in gradients)
-        return func(*args, **kwargs)

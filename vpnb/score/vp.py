@@ -11,7 +11,6 @@ latents, and shows the probe only what is visible of x₁ − x₂.
 import os
 import warnings
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, overload
@@ -25,7 +24,6 @@ from vpnb.generator.adapter import Generator
 from vpnb.generator.calling import placed
 from vpnb.generator.prior import Sampler
 from vpnb.generator.sampling import Walk
-from vpnb.nn.precision import bfloat16_kernels
 from vpnb.score.pair_folder import is_pair_folder, read_pairs
 from vpnb.score.pairs import Pairs, generate_pairs
 from vpnb.score.protocols import DEFAULT, Protocol, at_each, with_pairs
@@ -159,13 +157,12 @@ def _score(
     record = record | {"varied": len(varied), "image_shape": list(store.image_shape)}
     record["hardware"] = hardware(device)
     precision, scores = pick_precision(protocols[0].precision, device), {}
-    with bfloat16_kernels(device) if precision == "bfloat16" else nullcontext():
-        for protocol in dict.fromkeys(replace(own, precision=precision) for own in protocols):
-            found = []
-            if len(varied) > 1:
-                _warn(store.classes.bincount(), protocol.training_pairs)
-                found = repeats(store, protocol, record["seed"], resume and Path(resume))
-            scores[protocol.eta] = _report(found, store, latents, asdict(protocol) | record)
+    for protocol in dict.fromkeys(replace(each, precision=precision) for each in protocols):
+        found = []
+        if len(varied) > 1:
+            _warn(store.classes.bincount(), protocol.training_pairs)
+            found = repeats(store, protocol, record["seed"], resume and Path(resume))
+        scores[protocol.eta] = _report(found, store, latents, asdict(protocol) | record)
     return scores
 
 
