@@ -1,7 +1,7 @@
 """find_directions beside other directions, and its cost: python -m benchmarks.directions NAME
 
 NAME is `quality`, `speed` or `memory`. `quality MODULE` adds the generators of MODULE.SUBJECTS,
-which has the form of ours. Results go to figures/benchmarks/; docs/directions.md explains them.
+which has the form of ours. Results go to figures/benchmarks/; docs/results.md explains them.
 """
 
 import sys
@@ -20,7 +20,6 @@ from benchmarks.memory import peak_gb
 from benchmarks.vp import CPU, RESULTS, Timed
 from vpnb.devices import hardware
 from vpnb.files import write_json
-from vpnb.runs.train import fit, open_data
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 PROTOCOL = {"protocol": "quick", "pairs": 2000, "eta": 0.1, "epochs": 50, "repeats": 2}
@@ -50,8 +49,7 @@ def of_run(run: Any) -> Subject:
 
 
 def trained(**parameters: Any) -> Subject:
-    config = vpnb.Config(**parameters)
-    return of_run(fit(config, open_data(config)))
+    return of_run(vpnb.train(vpnb.Config(**parameters, metrics="none")))
 
 
 def example(name: str) -> Subject:

@@ -11,7 +11,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,7 +24,6 @@ from vpnb.files import read_json, read_unicode, write_json
 from vpnb.runs import sweep
 from vpnb.runs.grid import grid
 from vpnb.runs.params_file import read_params
-from vpnb.tables import paper
 
 ROOT = Path(__file__).parent.parent
 LARGE_ETA = ("vp_0.5", "vp_0.9")
@@ -87,12 +85,12 @@ def stages(smoke: bool, graphs: bool) -> list[tuple[list[vpnb.Config], int | Non
     configs = grid(given | {"tf32": True, "cuda_graphs": graphs})
     # Without a network there is no official file, and then the rendered data must be asked for.
     sources = {name: vpnb.load_dataset(name).source for name in {c.dataset for c in configs}}
-    configs = [replace(config, source=sources[config.dataset]) for config in configs]
+    configs = [config.replace(source=sources[config.dataset]) for config in configs]
     configs.sort(key=lambda config: (config.dataset != "dsprites", config.seed))
-    ratios = [config for config in configs if config.model in paper.RATIOS[config.dataset]]
+    ratios = [config for config in configs if config.model in ("beta_vae", "cascade_vae")]
 
     def without_large_eta(config: vpnb.Config) -> vpnb.Config:
-        return replace(config, metrics=[m for m in config.metrics.split(",") if m not in LARGE_ETA])
+        return config.replace(metrics=[m for m in config.metrics.split(",") if m not in LARGE_ETA])
 
     vaes, gans = ([without_large_eta(c) for c in configs if _is_gan(c) == g] for g in (False, True))
     gpus = [torch.cuda.get_device_properties(n) for n in range(torch.cuda.device_count())]

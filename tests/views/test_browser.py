@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks import lab
+from tests import lab
 from vpnb import load_run
 
 pytestmark = pytest.mark.skipif(

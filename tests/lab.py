@@ -1,4 +1,4 @@
-"""Drives a real JupyterLab on loopback, for the explorer's tests and its benchmark."""
+"""Drives a real JupyterLab on loopback, for the explorer's tests."""
 
 import json
 import os
