@@ -22,7 +22,6 @@ from vpnb.files import write_bytes
 from vpnb.formats import Table
 from vpnb.generator.adapter import Generator
 from vpnb.latents.matching import match_latents
-from vpnb.metrics.table import METRICS, live_latents
 from vpnb.places import brief, locate, runs_folder
 from vpnb.progress import say
 from vpnb.runs import sweep as sweeps
@@ -30,6 +29,7 @@ from vpnb.runs.config import Config
 from vpnb.runs.folder import SAMPLES, Log
 from vpnb.runs.grid import grid
 from vpnb.runs.identity import folder_for, new_record
+from vpnb.runs.metrics import METRICS, live_latents
 from vpnb.runs.opening import open_data
 from vpnb.runs.parameters import read
 from vpnb.runs.params_file import read_params

@@ -9,8 +9,8 @@ import torch
 
 import vpnb
 from vpnb import InputError, betavae_score, dci, factor_dataset, factorvae_score, infomec, mig, sap
-from vpnb.metrics.measuring import measure
 from vpnb.metrics.udr import agreement
+from vpnb.runs.metrics import measure
 
 RNG = np.random.default_rng(0)
 GRID = np.array(list(np.ndindex(2, 2, 2, 50)))[:, :3]

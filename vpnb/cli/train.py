@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from vpnb.errors import InputError
-from vpnb.metrics.table import METRICS
+from vpnb.runs.metrics import METRICS
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import torch
@@ -10,8 +11,8 @@ from torch.nn import functional as F
 
 from vpnb.data.download import is_offline
 from vpnb.errors import InputError, choose
-from vpnb.metrics.table import check_installed
 
+EXTRAS = {"transformers": "fid", "torch_fidelity": "inception"}  # of the optional packages
 DINOV2 = "facebook/dinov2-small"
 SIDE, MEAN, STD = 224, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # as it was trained
 
@@ -20,6 +21,11 @@ class Extractor(NamedTuple):
     function: Callable[[Tensor], Any]  # from RGB images in [0, 1]
     name: str
     metric: str  # what the distance is called on these features
+
+
+def check_installed(package: str) -> None:
+    if find_spec(package) is None:
+        raise InputError(f"{package} is needed, and optional: pip install '.[{EXTRAS[package]}]'.")
 
 
 def is_inception(features: object) -> bool:

@@ -9,7 +9,6 @@ import torch
 from vpnb import values
 from vpnb.data.catalog import IN_MEMORY, SOURCES, check_source, grid_entry, identify, title
 from vpnb.errors import InputError, choose
-from vpnb.metrics.table import METRICS, usual_metrics
 from vpnb.models import MODELS
 from vpnb.models.contract import Model
 from vpnb.models.method import OF_THE_LOOP, Method
@@ -19,6 +18,7 @@ from vpnb.nn.conv import Shape
 from vpnb.places import locate
 from vpnb.randomness import seeded
 from vpnb.runs.formats import upgraded
+from vpnb.runs.metrics import METRICS, usual_metrics
 from vpnb.runs.parameters import cell_values, check_parameters, gather
 from vpnb.values import BUDGETS, Check, Values, count, number, one_of
 

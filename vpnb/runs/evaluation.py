@@ -20,11 +20,10 @@ from vpnb.files import write_json
 from vpnb.generator.adapter import Generator, eight_bits
 from vpnb.generator.prior import Sampler
 from vpnb.metrics.codes import Codes
-from vpnb.metrics.measuring import check_measurable
-from vpnb.metrics.table import METRICS, usual_metrics
 from vpnb.places import brief, runs_folder
 from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder
 from vpnb.runs.formats import FORMAT
+from vpnb.runs.metrics import METRICS, check_measurable, usual_metrics
 from vpnb.runs.opening import metric_names, with_fingerprint
 from vpnb.runs.run import Run
 from vpnb.runs.scoring import add_scores, to_measure

@@ -12,8 +12,7 @@ from vpnb.data.dataset import Dataset, Identity
 from vpnb.data.grid import fingerprint
 from vpnb.data.load import open_dataset, reopen
 from vpnb.errors import InputError
-from vpnb.metrics.measuring import check_measurable
-from vpnb.metrics.table import METRICS, check_installed
+from vpnb.metrics.features import check_installed
 from vpnb.models.rehearsal import rehearse
 from vpnb.nn.conv import Shape
 from vpnb.places import locate
@@ -21,6 +20,7 @@ from vpnb.randomness import seeded
 from vpnb.runs import group
 from vpnb.runs.config import Config
 from vpnb.runs.folder import RunFolder
+from vpnb.runs.metrics import METRICS, check_measurable
 from vpnb.state import computation
 
 

@@ -7,6 +7,7 @@ them as its `basis`, and is measured again when one of them changes.
 import hashlib
 import os
 import shutil
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,10 @@ from vpnb import progress
 from vpnb.data.catalog import CATALOG
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
-from vpnb.metrics.measuring import check_measurable, measure
-from vpnb.metrics.table import METRICS
+from vpnb.metrics.codes import Codes
 from vpnb.runs.folder import SCORES, RunFolder
 from vpnb.runs.formats import upgraded_scores
+from vpnb.runs.metrics import ETAS, METRICS, check_measurable
 
 REPEATS = ".repeats"  # of a VP score that is not finished
 
@@ -46,15 +47,22 @@ def add_scores(
     encoder: Any,
     data: Dataset,
     budget: str,
-    **options: Any,
+    **generator_options: Any,
 ) -> None:
     """Measure these metrics, and save each as it arrives. The caller holds the folder's lock."""
     scores, weights = upgraded_scores(folder.read(SCORES)), folder.weights_digest()
     failure = (folder.record() or {}).get("failure")
-    for name, score in measure(
-        names, generator, encoder, data, budget, folder / REPEATS, **options
-    ):
-        scores[name] = score | {"basis": _basis(name, data, budget, weights)}
+    supervised = any(METRICS[name].is_supervised for name in names)
+    given = {"generator": generator, "encoder": Codes(encoder, data) if supervised else None}
+    for name in names:
+        metric = METRICS[name]
+        options = dict(metric.options.get(budget, {}))
+        if name in (*ETAS, "vp_paper"):  # which may take an hour
+            options["resume"] = folder / REPEATS
+        if "generator" in metric.needs:
+            options |= generator_options
+        score = metric.measure(*(given.get(need, data) for need in metric.needs), **options)
+        scores[name] = asdict(score) | {"basis": _basis(name, data, budget, weights)}
         scores[name] |= {"failure": failure} if failure else {}
         folder.write(SCORES, scores)
     shutil.rmtree(folder / REPEATS, ignore_errors=True)

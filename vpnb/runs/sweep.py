@@ -10,7 +10,6 @@ from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
 from vpnb.files import write_bytes, write_json
 from vpnb.formats import Table
-from vpnb.metrics.table import live_latents
 from vpnb.places import brief, locate, runs_folder
 from vpnb.runs import jobs
 from vpnb.runs.config import Config
@@ -18,6 +17,7 @@ from vpnb.runs.folder import ANIMATION, CONFIG, SCORES, RunFolder
 from vpnb.runs.formats import upgraded_scores
 from vpnb.runs.grid import SAME_RUN
 from vpnb.runs.identity import Record, folder_for, new_record
+from vpnb.runs.metrics import live_latents
 from vpnb.runs.opening import check_suits, metric_names, open_data
 from vpnb.runs.scoring import to_measure
 from vpnb.state import computation

@@ -5,11 +5,11 @@ import shlex
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
-from vpnb.metrics.table import live_latents
 from vpnb.places import brief
 from vpnb.runs.config import Config
 from vpnb.runs.drawing import draw
 from vpnb.runs.fit import Watcher, fit
+from vpnb.runs.metrics import live_latents
 from vpnb.runs.opening import metric_names, open_data, with_data
 from vpnb.runs.run import Run
 from vpnb.runs.scoring import add_scores, to_measure

@@ -12,8 +12,8 @@ from PIL import Image
 from vpnb.errors import InputError, choose
 from vpnb.files import write_bytes
 from vpnb.formats import Table
-from vpnb.metrics.table import METRICS
 from vpnb.places import locate, runs_folder
+from vpnb.runs.metrics import METRICS
 from vpnb.tables import cells, plot, ranking
 from vpnb.tables.records import TITLES, groups, metric_of, read_runs, scale
 from vpnb.values import BUDGETS

@@ -12,7 +12,6 @@ from vpnb.data.catalog import CATALOG, IN_MEMORY
 from vpnb.data.dataset import CELEBA, Identity
 from vpnb.errors import InputError, choose
 from vpnb.files import read_json, read_unicode
-from vpnb.metrics.table import ETAS, METRICS, live_latents
 from vpnb.models import MODELS
 from vpnb.models.gan import GAN
 from vpnb.places import brief
@@ -21,6 +20,7 @@ from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder
 from vpnb.runs.formats import upgraded_scores
 from vpnb.runs.grid import grid
 from vpnb.runs.identity import digest, identity, precision_label
+from vpnb.runs.metrics import ETAS, METRICS, live_latents
 from vpnb.runs.params_file import read_params
 from vpnb.score.protocols import describe
 from vpnb.values import BUDGETS

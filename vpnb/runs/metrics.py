@@ -1,20 +1,25 @@
-"""The metrics that a run may have. Parameters, notebooks, the command and tables all read this.
-
-It imports no torch: a metric's function is looked up in `vpnb` when it is first called.
-"""
+"""The metrics that a run may have, by name. Parameters, the command and tables all read this."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
 from typing import Any
 
-import vpnb
+from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
+from vpnb.latents.independence import independence
+from vpnb.metrics.betavae import betavae_score
+from vpnb.metrics.dci import dci
+from vpnb.metrics.factorvae import factorvae_score
+from vpnb.metrics.features import check_installed
+from vpnb.metrics.frechet import frechet_distance
+from vpnb.metrics.groups import Groups
+from vpnb.metrics.infomec import infomec
+from vpnb.metrics.mig import mig
+from vpnb.metrics.sap import sap
 from vpnb.metrics.score import Score
+from vpnb.score.vp import vp_score
 
 Options = dict[str, Any]
-
-EXTRAS = {"transformers": "fid", "torch_fidelity": "inception"}  # of the optional packages
 
 
 @dataclass(frozen=True)
@@ -41,13 +46,9 @@ class Metric:
         return any(need.endswith("factors") for need in self.needs)
 
 
-def _public(name: str) -> Callable[..., Score]:
-    return lambda *arguments, **options: getattr(vpnb, name)(*arguments, **options)
-
-
 def _vp_at(eta: float) -> Metric:
     def measure(generator: Any, **options: Any) -> Score:
-        score = vpnb.vp_score(generator, eta=eta, **options)
+        score = vp_score(generator, eta=eta, **options)
         return replace(score, metric=f"{score.metric} at η = {eta}")
 
     smoke = _AUTHORS["smoke"] | {"pairs": max(200, round(4 / eta))}
@@ -55,20 +56,20 @@ def _vp_at(eta: float) -> Metric:
 
 
 def _vp_as_in_the_paper(generator: Any, **options: Any) -> Score:
-    return replace(vpnb.vp_score(generator, **options), metric="VP score, paper protocol")
+    return replace(vp_score(generator, **options), metric="VP score, paper protocol")
 
 
 def _factorvae_as_in_the_paper(encoder: Any, data: Any, **options: Any) -> Score:
     """The authors score their VAEs by CascadeVAE's protocol, and their GANs by their own."""
     protocol = "cascade_vae" if getattr(encoder.model, "has_posterior", False) else "vpgan"
-    score = vpnb.factorvae_score(encoder, data, protocol=protocol, **options)
+    score = factorvae_score(encoder, data, protocol=protocol, **options)
     return replace(score, metric="FactorVAE score, paper protocol")
 
 
 def _frechet(features: str) -> Callable[..., Score]:
     def measure(generator: Any, data: Any, samples: int, **options: Any) -> Score:
         samples = min(samples, len(data))
-        return vpnb.frechet_distance(generator, data, features=features, samples=samples, **options)
+        return frechet_distance(generator, data, features=features, samples=samples, **options)
 
     return measure
 
@@ -94,25 +95,25 @@ _FEW_VOTES: dict[str, Options] = {"smoke": {"votes": 20}}
 
 ETAS = {f"vp_{eta}": eta for eta in (0.01, 0.1, 0.5, 0.9)}  # the VP score as the authors define it
 METRICS = {
-    "vp": Metric("VP score", _public("vp_score"), ("generator",), {"smoke": {"protocol": "smoke"}}),
-    "factorvae": Metric("FactorVAE score", _public("factorvae_score"), _FIXED, _FEW_VOTES),
-    "mig": Metric("MIG", _public("mig"), _LABELLED, {"smoke": {"points": 300}}),
+    "vp": Metric("VP score", vp_score, ("generator",), {"smoke": {"protocol": "smoke"}}),
+    "factorvae": Metric("FactorVAE score", factorvae_score, _FIXED, _FEW_VOTES),
+    "mig": Metric("MIG", mig, _LABELLED, {"smoke": {"points": 300}}),
     **{name: _vp_at(eta) for name, eta in ETAS.items()},
     "vp_paper": Metric("VP, paper protocol", _vp_as_in_the_paper, ("generator",), _PAPER_VP),
     "factorvae_paper": Metric(
         "FactorVAE, paper protocol", _factorvae_as_in_the_paper, _FIXED, _FEW_VOTES
     ),
-    "dci": Metric("DCI", _public("dci"), _TWO, {"smoke": {"points": 100}}),
-    "betavae": Metric("β-VAE score", _public("betavae_score"), _FIXED, {"smoke": {"points": 20}}),
-    "sap": Metric("SAP", _public("sap"), _LABELLED, {"smoke": {"points": 100}}),
+    "dci": Metric("DCI", dci, _TWO, {"smoke": {"points": 100}}),
+    "betavae": Metric("β-VAE score", betavae_score, _FIXED, {"smoke": {"points": 20}}),
+    "sap": Metric("SAP", sap, _LABELLED, {"smoke": {"points": 100}}),
     "infomec": Metric(
         "InfoM",
-        _public("infomec"),
+        infomec,
         _TWO,
         {"smoke": {"points": 200}},
         extras={"explicitness": "InfoE", "compactness": "InfoC"},
     ),
-    "independence": Metric("Independence", _public("independence"), ("generator",), revision=2),
+    "independence": Metric("Independence", independence, ("generator",), revision=2),
     "fd_dinov2": Metric(
         "FD-DINOv2",
         _frechet("dinov2"),
@@ -151,6 +152,16 @@ def live_latents(score: Mapping[str, Any]) -> int | None:
     return None
 
 
-def check_installed(package: str) -> None:
-    if find_spec(package) is None:
-        raise InputError(f"{package} is needed, and optional: pip install '.[{EXTRAS[package]}]'.")
+def check_measurable(name: str, data: Dataset, encodes: bool) -> None:
+    """Say why a metric cannot be measured, before anything is spent on the model."""
+    metric = METRICS[name]
+    if metric.package:
+        check_installed(metric.package)
+    if "encoder" in metric.needs and not encodes:
+        raise InputError(f"{name} needs an encoder, and the model has no `encode`.")
+    if metric.is_supervised and not (data.factor_sizes or data.labels):
+        raise InputError(f"{name} needs the true factors or labels, and {data.name} has neither.")
+    if "two factors" in metric.needs and len(data.factor_sizes or data.labels) < 2:
+        raise InputError(f"{name} needs two factors or labels, and {data.name} has one.")
+    if "fixed factors" in metric.needs:
+        Groups(data)
