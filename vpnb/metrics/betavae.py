@@ -10,8 +10,9 @@ import numpy as np
 
 from vpnb.data.dataset import Dataset
 from vpnb.errors import check_count
-from vpnb.metrics.codes import FEWEST, POINTS, Codes, Encoder, is_one_latent, sampler, shortened
+from vpnb.metrics.codes import Codes, Encoder
 from vpnb.metrics.groups import MOST_VOTES, Groups, Trial
+from vpnb.metrics.sample import FEWEST, POINTS, is_one_latent, sampler, shortened
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 

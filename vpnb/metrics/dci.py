@@ -22,7 +22,8 @@ from scipy.special import entr
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.devices import cores
-from vpnb.metrics.codes import POINTS, Encoder, Factor, Floats, one_hot, sample
+from vpnb.metrics.codes import Encoder, Floats
+from vpnb.metrics.sample import POINTS, Factor, one_hot, sample
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 

@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError, check_count, choose
-from vpnb.metrics.codes import Codes, Encoder, Floats, sampler, shortened
+from vpnb.metrics.codes import Codes, Encoder, Floats
 from vpnb.metrics.groups import MOST_VOTES, Groups, Trial
+from vpnb.metrics.sample import sampler, shortened
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 

@@ -14,7 +14,8 @@ import numpy as np
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
-from vpnb.metrics.codes import POINTS, Floats, Rows, is_large_grid
+from vpnb.metrics.codes import Floats, Rows
+from vpnb.metrics.sample import POINTS, is_large_grid
 
 MOST_VOTES = 1_000_000
 LEAST_SHARING = 5  # images with the same value, for that value to be held fixed

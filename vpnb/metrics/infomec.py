@@ -18,8 +18,10 @@ from scipy.stats import entropy, iqr
 
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
-from vpnb.metrics.codes import POINTS, Encoder, Factor, Floats, Sample, cross_table, one_hot, sample
+from vpnb.metrics.chance import cross_table
+from vpnb.metrics.codes import Encoder, Floats
 from vpnb.metrics.mig import information_share
+from vpnb.metrics.sample import POINTS, Factor, Sample, one_hot, sample
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 

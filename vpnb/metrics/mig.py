@@ -15,18 +15,9 @@ import numpy as np
 from scipy.stats import entropy
 
 from vpnb.data.dataset import Dataset
-from vpnb.metrics.codes import (
-    BINS,
-    POINTS,
-    Encoder,
-    Rows,
-    bins,
-    by_chance,
-    cross_table,
-    gap,
-    information,
-    sample,
-)
+from vpnb.metrics.chance import BINS, by_chance, cross_table, information
+from vpnb.metrics.codes import Encoder, Rows
+from vpnb.metrics.sample import POINTS, bins, gap, sample
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vpnb.data.dataset import Dataset
-from vpnb.metrics.codes import POINTS, Encoder, Factor, Floats, gap, one_hot, sample
+from vpnb.metrics.codes import Encoder, Floats
+from vpnb.metrics.sample import POINTS, Factor, gap, one_hot, sample
 from vpnb.metrics.score import Score
 from vpnb.state import computation
 

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.stats import norm, rankdata
 
 from vpnb.data.dataset import Dataset
-from vpnb.metrics.codes import FALSE_ALARMS, Codes, Floats, is_one_latent
+from vpnb.metrics.codes import Codes, Floats
+from vpnb.metrics.sample import FALSE_ALARMS, is_one_latent
 from vpnb.state import computation
 
 POINTS = 1000
