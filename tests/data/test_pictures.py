@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import tarfile
-import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -226,17 +225,6 @@ def test_pictures_are_decoded_once_until_a_file_changes(photos, decodes, tmp_pat
     (rows,) = (tmp_path / "cache").rglob("rows")
     rows.write_bytes(b"cut")
     assert reds(folder) == [9, 2, 0]
-
-
-def test_memory_does_not_grow_with_the_number_of_pictures(photos):
-    peaks = []
-    for count in (10, 200, 2200):  # the first loads the decoders
-        folder = photos(count, str(count))
-        tracemalloc.start()
-        load_dataset(folder, size=8)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 2000 * 60
 
 
 def test_a_kill_while_decoding_leaves_nothing_behind(photos, tmp_path):

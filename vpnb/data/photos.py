@@ -54,9 +54,9 @@ def load_photos(dataset: str, size: int | None, table: Path | None, recognize: b
 
     labels, landmarks = Labels({}), Columns()
     if layout is celeba.LAYOUT:
-        labels, landmarks = celeba.annotations(path, cache.folder, cache.names())
-    elif not layout.name and cache.nested:
-        labels = class_folders(cache.names())
+        labels, landmarks = celeba.annotations(path, cache.folder, cache.names)
+    elif not layout.name:
+        labels = class_folders(cache.names)
     labels |= _table_labels(table, path if path.is_dir() else cache.folder, cache)
     return Dataset(
         name=title(dataset),
@@ -116,10 +116,10 @@ def _picture_names(path: Path) -> list[str]:
 def _table_labels(table: Path | None, folder: Path, cache: Cache) -> Labels:
     """The labels of the file that was given, or else of one among the pictures."""
     if table := table or next(iter(named(folder, r"labels\.csv")), None):
-        return read_labels(table, cache.names())
+        return read_labels(table, cache.names)
     for table in named(folder, r"metadata\.csv"):
         try:
-            return read_labels(table, cache.names())
+            return read_labels(table, cache.names)
         except InputError as error:  # a file of that name need not be meant as labels
             progress.say(f"{table.name} is not used for labels. {error}")
     return Labels({})

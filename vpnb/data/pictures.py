@@ -67,9 +67,6 @@ def decoded(path: Path, size: int, layout: Layout) -> Cache:
         cache = cached((path.resolve(), size, layout.name), stamp, fill)
     for notice in cache.notices:
         progress.say(notice)
-    if cache.skipped:
-        listing = _faults(cache.folder, cache.skipped)
-        progress.say(f"Skipped {listing}\nThe list is in {cache.folder / 'skipped.txt'}")
     return cache
 
 
@@ -94,8 +91,8 @@ def _fill(source: Source, folder: Path) -> None:
     if found.stretched and found.used:
         # One window for all, so that a darker picture stays darker.
         return _fill(source._replace(window=window_for(found.used)), folder)
-    if not found.length:
-        raise InputError(_nothing(source.path, folder, found.skipped, source.layout))
+    if not found.names:
+        raise InputError(_nothing(source.path, found.faults, source.layout))
     if source.white:
         notices.append(f"Floating-point pictures are read with {source.white} as white.")
     if source.window and source.window != WHOLE:
@@ -104,7 +101,11 @@ def _fill(source: Source, folder: Path) -> None:
     if found.passed_over:
         notices.append(f"Passed over: {counted(found.passed_over, 'file')} other than {READ}.")
     for notice, count in sorted(found.notices.items()):
-        notices.append(f"In {count:,} of {counted(found.length, 'picture')}, {notice}.")
+        notices.append(f"In {count:,} of {counted(len(found.names), 'picture')}, {notice}.")
+    if found.faults:
+        write_bytes(folder / "skipped.txt", "\n".join([*found.faults, ""]).encode(errors="replace"))
+        whole = folder.with_suffix("") / "skipped.txt"  # where it lies once the cache is whole
+        notices.append(f"Skipped {_listed(found.faults)}\nThe list is in {whole}")
     return seal(folder, source.size, found, notices)
 
 
@@ -190,17 +191,14 @@ def _unidentified(name: str, head: bytes) -> str | None:
     return f"it is damaged, or is not {READ}"
 
 
-def _faults(folder: Path, count: int) -> str:
-    with (folder / "skipped.txt").open(encoding="utf-8") as file:
-        lines = [line.rstrip() for line in islice(file, LISTED)]
-    if count > LISTED:
-        lines.append(f"and {count - LISTED:,} more")
-    return "\n  ".join([f"{counted(count, 'unreadable picture')}:", *lines])
+def _listed(faults: list[str]) -> str:
+    more = [f"and {len(faults) - LISTED:,} more"] if len(faults) > LISTED else []
+    return "\n  ".join([f"{counted(len(faults), 'unreadable picture')}:", *faults[:LISTED], *more])
 
 
-def _nothing(path: Path, folder: Path, skipped: int, layout: Layout) -> str:
-    if skipped:
-        return f"{path} has no picture that can be used, only {_faults(folder, skipped)}"
+def _nothing(path: Path, faults: list[str], layout: Layout) -> str:
+    if faults:
+        return f"{path} has no picture that can be used, only {_listed(faults)}"
     if layout.pattern:
         return f"{path} has no pictures that are named as those of {layout.name} are."
     held = sorted(islice(os.listdir(path), 1000))[:LISTED] if path.is_dir() else None
