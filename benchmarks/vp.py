@@ -5,7 +5,6 @@ The result is printed, and saved in figures/benchmarks/. docs/results.md explain
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -27,7 +26,7 @@ from vpnb.score import probe
 from vpnb.score.pairs import generate_pairs
 from vpnb.score.protocols import Protocol, resolve
 from vpnb.score.repeats import best_epoch
-from vpnb.score.store import Store, storing
+from vpnb.score.store import Store, collect
 
 RESULTS = Path(__file__).parent.parent / "figures/benchmarks"
 CPU = torch.device("cpu")
@@ -58,9 +57,9 @@ def measure(generator: Callable[[Tensor], Tensor], **options: Any) -> dict[str, 
     return {"value": result.value, "held_out": result.held_out, "seconds": seconds, "peak_gb": peak}
 
 
-def stored(generator: Any, protocol: Protocol) -> AbstractContextManager[Store]:
+def stored(generator: Any, protocol: Protocol) -> Store:
     pairs = generate_pairs(Generator(generator, LATENTS), protocol.pairs, [*range(LATENTS)])
-    return storing(pairs, protocol.size)
+    return collect(pairs, protocol.size)
 
 
 def speed(generator: Callable[[Tensor], Tensor] = disc, **changes: int) -> dict[str, Any]:
@@ -68,8 +67,8 @@ def speed(generator: Callable[[Tensor], Tensor] = disc, **changes: int) -> dict[
     precision = pick_precision("auto", CPU)
     protocol = resolve("paper", changes)
     paper = measure(generator, protocol="paper", repeats=1, precision=precision, **changes)
-    with stored(generator, protocol) as store:
-        x, y = plain.differences(store.read(torch.arange(protocol.pairs))), store.classes
+    store = stored(generator, protocol)
+    x, y = plain.differences(store.read(torch.arange(protocol.pairs))), store.classes
     loop = plain.epochs(plain.make_probe(LATENTS), x, y, protocol.training_pairs)
     clock = [time.perf_counter(), *(time.perf_counter() for _ in islice(loop, PLAIN_EPOCHS))]
     each = np.diff(clock)
@@ -88,7 +87,8 @@ def speed(generator: Callable[[Tensor], Tensor] = disc, **changes: int) -> dict[
 def compare(generator: Any, protocol: Protocol) -> dict[str, float]:
     """The race's score, and the plain test's best, of one trained probe."""
     train, test = torch.arange(protocol.pairs).tensor_split([protocol.training_pairs])
-    with stored(generator, protocol) as store, seeded(0):
+    store = stored(generator, protocol)
+    with seeded(0):
         x, y = plain.differences(store.read(test)), store.classes[test]
         ours = probe.make_probe(store, protocol)
         theirs = plain.make_probe(LATENTS, round(64 * protocol.width))

@@ -17,9 +17,9 @@ def small_disc(z):
 
 def test_the_folded_probe_is_the_authors_network():
     protocol = resolve("paper", {"pairs": 40, "eta": 0.5, "epochs": 2})
-    with stored(small_disc, protocol) as store:
-        ours, pairs = probe.make_probe(store, protocol), store.read(torch.arange(40))
-        list(probe.fit(ours, store, torch.arange(20), protocol))
+    store = stored(small_disc, protocol)
+    ours, pairs = probe.make_probe(store, protocol), store.read(torch.arange(40))
+    list(probe.fit(ours, store, torch.arange(20), protocol))
     theirs = plain.make_probe(6).eval()
     theirs.load_state_dict(ours.state_dict())
     weights = 7 * 7 * 3 * 64 + 9 * (64 * 64 + 64 * 128 + 128 * 256) + 2 * 512 + 257 * 6
@@ -31,9 +31,9 @@ def test_the_folded_probe_is_the_authors_network():
 
 def test_the_cap_on_steps_ends_an_epoch_early():
     protocol = resolve("smoke", {"pairs": 40, "eta": 0.5, "batch_size": 8, "max_steps": 5})
-    with stored(small_disc, protocol) as store:
-        ends = probe.fit(probe.make_probe(store, protocol), store, torch.arange(20), protocol)
-        assert list(ends) == [False, False, True, False, True]
+    store = stored(small_disc, protocol)
+    ends = probe.fit(probe.make_probe(store, protocol), store, torch.arange(20), protocol)
+    assert list(ends) == [False, False, True, False, True]
     assert [probe.steps(resolve("quick", {"eta": eta})) for eta in (0.01, 0.9)] == [800, 2000]
 
 

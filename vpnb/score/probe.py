@@ -25,7 +25,7 @@ def make_probe(store: Store, protocol: Protocol) -> nn.Sequential:
         conv = nn.Conv2d(before, after, kernel, stride, padding=kernel // 2, bias=False)
         return [conv, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
 
-    channels, device = view(store.read(torch.tensor([0])), protocol).shape[1], store.places.device
+    channels, device = view(store.read(torch.tensor([0])), protocol).shape[1], store.device
     base = max(1, round(64 * protocol.width))
     probe = nn.Sequential(
         *block(channels, base, kernel=7, stride=2),
@@ -100,7 +100,7 @@ def guess(probes: Sequence[nn.Module], store: Store, rows: Tensor, protocol: Pro
     """The class that each probe gives each of these rows, (probes, rows). A row is read once."""
     device = (weight := next(probes[0].parameters())).device
     pixels = TEST_PIXELS * (1 if device.type == "cpu" else 32)
-    size = math.ceil(pixels / (math.prod(store.shape[2:]) * protocol.width))
+    size = math.ceil(pixels / (math.prod(store.pairs.shape[3:]) * protocol.width))
     guesses = torch.empty(len(probes), len(rows), dtype=torch.int64, device=device)
     for batch, part in zip(rows.split(size), guesses.split(size, dim=1), strict=True):
         x = view(store.read(batch), protocol).to(weight.dtype)

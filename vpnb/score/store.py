@@ -2,11 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import IO, NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vpnb import progress
-from vpnb.files import cache_folder, check_room, writing
+from vpnb.files import cache_folder, check_room, writable
 from vpnb.generator.visibility import are_live, reduced, visible_square
 from vpnb.score.pairs import Batch, Pairs
 
@@ -25,25 +22,10 @@ JPEG_MARGIN = 3  # compressing a second time loses less than the first did
 CPU = torch.device("cpu")
 
 
-class OnDisk(NamedTuple):
-    """Rows are read, not memory-mapped, so that a large file never counts as resident memory."""
-
-    file: IO[bytes]
-    shape: tuple[int, ...]
-
-    def read(self, rows: Tensor) -> Tensor:
-        pairs = np.empty((len(rows), *self.shape), np.uint8)
-        for pair, row in zip(pairs, rows.tolist(), strict=True):
-            self.file.seek(row * pair.nbytes)
-            self.file.readinto(pair)  # type: ignore[attr-defined]
-        return torch.from_numpy(pairs)
-
-
 @dataclass(frozen=True)
 class Store:
-    pairs: Tensor | OnDisk
-    places: Tensor  # (N,), where each row lies in `pairs`; on the probe's device
-    shape: tuple[int, ...]  # of a pair as it is kept: (2, C, H, W)
+    pairs: Tensor  # (N, 2, C, H, W), on the probe's device or mapped from a file
+    rows: Tensor  # (N,), where each row lies in `pairs`; on the probe's device
     image_shape: tuple[int, ...]  # of an image as it was made: (C, H, W)
     latents: list[int]  # those that change in some pair
     classes: Tensor  # (N,), each pair's place in `latents`
@@ -53,66 +35,51 @@ class Store:
 
     def read(self, rows: Tensor) -> Tensor:
         """Pairs (N, 2, C, H, W), on the probe's device."""
-        places = self.places[rows.to(self.places.device)]
-        if isinstance(self.pairs, Tensor):
-            return self.pairs[places]
-        return self.pairs.read(places).to(places.device)
+        return self.pairs[self.rows[rows.to(self.device)].to(self.pairs.device)].to(self.device)
+
+    @property
+    def device(self) -> torch.device:
+        return self.rows.device
 
     def of_live_latents(self, most: int) -> "Store":
         """The first pairs of each live latent: equally many for each, and `most` in all at most."""
-        own = [(self.classes == self.latents.index(d)).nonzero()[:, 0] for d in self.live]
-        each = min(most // len(own), *map(len, own))
-        rows = torch.cat([rows[:each] for rows in own]).sort().values
+        groups = [(self.classes == self.latents.index(d)).nonzero()[:, 0] for d in self.live]
+        each = min(most // len(groups), *map(len, groups))
+        rows = torch.cat([rows[:each] for rows in groups]).sort().values
         return replace(
             self,
-            places=self.places[rows.to(self.places.device)],
+            rows=self.rows[rows.to(self.device)],
             latents=self.live,
             classes=self.classes[rows].unique(return_inverse=True)[1],
         )
 
 
-@contextmanager
-def storing(pairs: Pairs, size: int | None, device: torch.device = CPU) -> Iterator[Store]:
-    """Collect the pairs, with at most `size` pixels on their shorter side."""
+def collect(pairs: Pairs, size: int | None, device: torch.device = CPU) -> Store:
+    """Keep the pairs, with at most `size` pixels on their shorter side."""
     count, first = len(pairs.labels), next(pairs.batches)
-    shape = tuple(_kept(first.images, size).shape[1:])
+    kept = _room((count, *_kept(first.images, size).shape[1:]), device)
     latents, classes = pairs.labels.unique(return_inverse=True)
-    patches, seen = (
-        torch.zeros(len(latents), _changes(first)[0].shape[1]),
-        torch.zeros(len(latents)),
+    patches = torch.zeros(len(latents), _changes(first)[0].shape[1])
+    seen, done = torch.zeros(len(latents)), 0
+    with progress.bar("Pairs", count, "pair", delay=3) as bar:
+        for batch in chain([first], pairs.batches):
+            rows = slice(done, done := done + len(batch.images))
+            for total, change in zip((patches, seen), _changes(batch), strict=True):
+                total.index_add_(0, classes[rows], change)
+            kept[rows] = _kept(batch.images, size).to(kept.device)
+            bar.update(len(batch.images))
+    patches, seen = patches / classes.bincount()[:, None], seen / classes.bincount()
+    effects = patches.mean(1).clamp(min=0).sqrt()
+    return Store(
+        pairs=kept,
+        rows=torch.arange(count, device=device),
+        image_shape=tuple(first.images.shape[2:]),
+        latents=latents.tolist(),
+        classes=classes,
+        dead=latents[patches.amax(1) < DEAD**2].tolist(),
+        live=latents[are_live(seen)].tolist(),
+        effects=dict(zip(latents.tolist(), effects.tolist(), strict=True)),
     )
-    with ExitStack() as stack:
-        kept: Tensor | OnDisk
-        if (needed := count * math.prod(shape)) <= MEMORY:
-            kept = torch.empty(count, *shape, dtype=torch.uint8, device=device)
-        else:
-            kept = OnDisk(stack.enter_context(_nameless_file(needed)), shape)
-        with progress.bar("Pairs", count, "pair", delay=3) as bar:
-            done = 0
-            for batch in chain([first], pairs.batches):
-                rows = slice(done, done := done + len(batch.images))
-                for total, change in zip((patches, seen), _changes(batch), strict=True):
-                    total.index_add_(0, classes[rows], change)
-                if isinstance(kept, Tensor):
-                    kept[rows] = _kept(batch.images, size).to(device)
-                else:
-                    with writing(cache_folder()):
-                        kept.file.write(_kept(batch.images, size).contiguous().numpy().data)
-                        kept.file.flush()
-                bar.update(len(batch.images))
-        patches, seen = patches / classes.bincount()[:, None], seen / classes.bincount()
-        effects = patches.mean(1).clamp(min=0).sqrt()
-        yield Store(
-            pairs=kept,
-            places=torch.arange(count, device=device),
-            shape=shape,
-            image_shape=tuple(first.images.shape[2:]),
-            latents=latents.tolist(),
-            classes=classes,
-            dead=latents[patches.amax(1) < DEAD**2].tolist(),
-            live=latents[are_live(seen)].tolist(),
-            effects=dict(zip(latents.tolist(), effects.tolist(), strict=True)),
-        )
 
 
 def _kept(pairs: Tensor, size: int | None) -> Tensor:
@@ -132,10 +99,11 @@ def _changes(batch: Batch) -> tuple[Tensor, Tensor]:
     return F.adaptive_avg_pool2d(squares, (height, width)).flatten(1), seen
 
 
-def _nameless_file(size: int) -> IO[bytes]:
-    """It has no name, so that even a killed process leaves nothing behind."""
-    folder = cache_folder()
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        check_room(size, "The pairs need", ", or lower pairs or size")
-        return tempfile.TemporaryFile(dir=folder)
+def _room(shape: tuple[int, ...], device: torch.device) -> Tensor:
+    """Empty bytes. Many are mapped from a file without a name, which no kill can leave behind."""
+    if math.prod(shape) <= MEMORY:
+        return torch.empty(shape, dtype=torch.uint8, device=device)
+    folder = writable(cache_folder())
+    check_room(math.prod(shape), "The pairs need", ", or lower pairs or size")
+    with tempfile.TemporaryFile(dir=folder) as file:
+        return torch.from_numpy(np.memmap(file, np.uint8, "w+", shape=shape))

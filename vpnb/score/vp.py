@@ -29,7 +29,7 @@ from vpnb.score.pairs import Pairs, generate_pairs
 from vpnb.score.protocols import DEFAULT, Protocol, at_each, with_pairs
 from vpnb.score.repeats import Repeat, repeats
 from vpnb.score.report import VPScore
-from vpnb.score.store import Store, storing
+from vpnb.score.store import Store, collect
 from vpnb.state import computation
 
 FEW_PAIRS = 4  # to train on for each latent
@@ -120,11 +120,9 @@ def _score_generator(
         generator.take_authors_prior()
     protocols = at_each(etas, name, with_pairs(etas, name, changes, len(live or [])))
     pairs = generate_pairs(generator, protocols[0].pairs, live or latents)
-    with storing(pairs, protocols[0].size, device) as store:
-        store = store if live is None else replace(store, live=live)
-        return _score(
-            store, latents, protocols, {"seed": int(generator.seed)} | pairs.record, resume
-        )
+    store = collect(pairs, protocols[0].size, device)
+    store = store if live is None else replace(store, live=live)
+    return _score(store, latents, protocols, {"seed": int(generator.seed)} | pairs.record, resume)
 
 
 @computation()
@@ -139,20 +137,20 @@ def score_folder(
 ) -> dict[float, VPScore]:
     """The score at each η of a pair folder, whose live latents are found from its pairs."""
     protocol, *_ = at_each(etas, name, changes | {"pairs": len(pairs.labels)})
-    with storing(pairs, protocol.size, device) as store:
-        latents = store.latents
-        if protocol.visible and store.live:
-            most = with_pairs(etas, name, changes, len(store.live))["pairs"]
-            store = store.of_live_latents(most)
-        protocols = at_each(etas, name, changes | {"pairs": len(store.classes)})
-        return _score(store, latents, protocols, {"seed": int(seed)} | pairs.record, resume)
+    store = collect(pairs, protocol.size, device)
+    latents = store.latents
+    if protocol.visible and store.live:
+        most = with_pairs(etas, name, changes, len(store.live))["pairs"]
+        store = store.of_live_latents(most)
+    protocols = at_each(etas, name, changes | {"pairs": len(store.classes)})
+    return _score(store, latents, protocols, {"seed": int(seed)} | pairs.record, resume)
 
 
 def _score(
     store: Store, latents: list[int], protocols: list[Protocol], record: dict[str, Any], resume: Any
 ) -> dict[float, VPScore]:
     """The score at each η, from the same pairs. `latents` are all that were to be scored."""
-    device, is_visible = store.places.device, protocols[0].visible
+    device, is_visible = store.device, protocols[0].visible
     varied = store.live if is_visible else store.latents
     record = record | {"varied": len(varied), "image_shape": list(store.image_shape)}
     record["hardware"] = hardware(device)
