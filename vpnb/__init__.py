@@ -1,6 +1,6 @@
 """Variation predictability (Zhu, Xu and Tao, 2020): an objective and a metric of disentanglement.
 
-The public names load on first use, so that papermill and the checks of parameters need no torch.
+The public names load on first use, so that papermill starts without torch.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""The `vpnb` command. It imports torch only once its arguments are understood."""
+"""The `vpnb` command."""
 
 import argparse
 import sys

@@ -8,6 +8,8 @@ from typing import Any
 from vpnb.errors import InputError
 from vpnb.files import write_bytes
 from vpnb.places import brief, locate, runs_folder
+from vpnb.tables.comparison import compare
+from vpnb.views.pictures import png
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
@@ -25,8 +27,6 @@ def run(options: argparse.Namespace) -> None:
 
 def report(folders: Sequence[Any], stem: Path, models: Sequence[Any]) -> bool:
     """Print and save the table, the plot and the ranking of seeds. False if no run is scored."""
-    from vpnb.tables.comparison import compare
-    from vpnb.views.pictures import png
 
     try:
         comparison = compare(folders)

@@ -4,8 +4,15 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from vpnb.devices import pick_device
 from vpnb.errors import InputError, check_seed
+from vpnb.files import writable
+from vpnb.runs.run import load_run
+from vpnb.score.pair_folder import is_pair_folder, read_pairs
 from vpnb.score.protocols import DEFAULT, FIELDS, PROTOCOLS, resolve
+from vpnb.score.report import as_json
+from vpnb.score.vp import score_folder, vp_score
+from vpnb.views.confusion import save_scores
 
 INPUT_MODES = {"diff": "difference", "concat": "stack"}
 CHANNELS = {"difference": 3, "stack": 6}
@@ -81,14 +88,6 @@ def _settings(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
 def run(options: argparse.Namespace) -> None:
     name, changes = _settings(options)
     check_seed(options.seed)
-
-    from vpnb.devices import pick_device
-    from vpnb.files import writable
-    from vpnb.runs.run import load_run
-    from vpnb.score.pair_folder import is_pair_folder, read_pairs
-    from vpnb.score.report import as_json
-    from vpnb.score.vp import score_folder, vp_score
-    from vpnb.views.confusion import save_scores
 
     folder = Path(options.folder or options.data_dir).expanduser()
     device, etas = pick_device(options.device), changes.pop("eta", [None])

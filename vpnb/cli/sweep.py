@@ -11,6 +11,8 @@ from vpnb.cli.train import add_parameters, parameters
 from vpnb.errors import InputError, check_count
 from vpnb.files import read_unicode
 from vpnb.places import locate, runs_folder
+from vpnb.runs import grid, sweep
+from vpnb.runs.params_file import read_params
 
 UNFINISHED = 75  # the exit code that asks to be run again, EX_TEMPFAIL
 
@@ -39,8 +41,6 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from vpnb.runs import grid, sweep
-    from vpnb.runs.params_file import read_params
 
     typed = {k: grid.typed(k, value) for k, value in parameters([], options.parameters).items()}
     grids = (grid.grid(read_params(file, read_unicode) | typed) for file in options.files)

@@ -4,8 +4,13 @@ import argparse
 import os
 from typing import Any
 
+from vpnb import ranks
 from vpnb.errors import InputError
+from vpnb.runs import group
+from vpnb.runs.config import Config
 from vpnb.runs.metrics import METRICS
+from vpnb.runs.params_file import read_params
+from vpnb.runs.train import train
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
@@ -28,8 +33,6 @@ def add_parameters(command: argparse.ArgumentParser) -> None:
 def parameters(files: list[str] | None, pairs: list[list[str]] | None) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for path in files or []:
-        from vpnb.runs.params_file import read_params
-
         given |= read_params(path)
     names = [name for name, _ in pairs or []]
     if twice := [name for name in names if names.count(name) > 1]:
@@ -38,10 +41,6 @@ def parameters(files: list[str] | None, pairs: list[list[str]] | None) -> dict[s
 
 
 def run(options: argparse.Namespace) -> None:
-    from vpnb import ranks
-    from vpnb.runs import group
-    from vpnb.runs.config import Config
-    from vpnb.runs.train import train
 
     given = parameters(options.files, options.parameters)
     started = int(os.environ["WORLD_SIZE"]) if "TORCHELASTIC_RUN_ID" in os.environ else None

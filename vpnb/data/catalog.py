@@ -1,4 +1,4 @@
-"""What is known of each public data set. It imports nothing heavy, so names are checked fast."""
+"""What is known of each public data set."""
 
 import os
 import re
