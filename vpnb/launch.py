@@ -21,7 +21,7 @@ from papermill import iorw
 
 from vpnb.errors import VpnbError
 from vpnb.files import writing
-from vpnb.places import runs_folder
+from vpnb.paths import runs_folder
 from vpnb.runs.params_file import read_params
 
 # Papermill's options that take values, and how many. Its own parser cannot be imported this early.

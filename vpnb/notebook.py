@@ -22,7 +22,7 @@ from vpnb.files import write_bytes
 from vpnb.formats import Table
 from vpnb.generator.adapter import Generator
 from vpnb.latents.matching import match_latents
-from vpnb.places import brief, locate, runs_folder
+from vpnb.paths import brief, locate, runs_folder
 from vpnb.progress import say
 from vpnb.runs import sweep as sweeps
 from vpnb.runs.config import Config
@@ -71,7 +71,7 @@ SHOWN = 8  # latents whose pairs are shown
 def parameters(namespace: Mapping[str, Any], **kinds: type) -> SimpleNamespace:
     """The values of a notebook's first cell, each as an int, float, bool, str, Path or list."""
     checks = {int: values.count(0), float: values.number(), bool: values.flag, str: values.text}
-    checks |= {Path: values.place, list: values.several}
+    checks |= {Path: values.project_path, list: values.several}
     return read(namespace, **{name: checks[kind] for name, kind in kinds.items()})
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from vpnb.errors import InputError, choose
-from vpnb.places import locate
+from vpnb.paths import locate
 
 Values = dict[str, Any]  # parameters by name
 Check = Callable[[str, Any], Any]  # from a parameter's name and value to its clean value
@@ -108,7 +108,7 @@ def path(name: str, value: Any) -> str:
     return os.fsdecode(value).strip()
 
 
-def place(name: str, value: Any) -> Path:
+def project_path(name: str, value: Any) -> Path:
     """A path as seen from the project's folder."""
     return locate(path(name, value))
 

@@ -10,7 +10,8 @@ import torch
 import vpnb
 from vpnb import InputError, betavae_score, dci, factor_dataset, factorvae_score, infomec, mig, sap
 from vpnb.metrics.udr import agreement
-from vpnb.runs.metrics import measure
+from vpnb.runs.folder import SCORES, RunFolder
+from vpnb.runs.scoring import add_scores
 
 RNG = np.random.default_rng(0)
 GRID = np.array(list(np.ndindex(2, 2, 2, 50)))[:, :3]
@@ -104,10 +105,11 @@ def test_a_grid_needs_only_its_sizes():
         factor_dataset(images_of(rows / 2), [2, 4])
 
 
-def test_the_metrics_share_one_set_of_codes():
-    seen = []
+def test_the_metrics_share_one_set_of_codes(tmp_path):
+    seen, folder = [], RunFolder(tmp_path / "run")
     names = ["factorvae", "mig", "betavae", "sap", "infomec"]
-    scores = dict(measure(names, None, lambda x: seen.append(len(x)) or truth(x), BINARY, "smoke"))
+    add_scores(names, folder, None, lambda x: seen.append(len(x)) or truth(x), BINARY, "smoke")
+    scores = folder.read(SCORES)
     assert sum(seen) <= len(BINARY) + 32
     assert scores["mig"]["value"] == mig(truth, BINARY, points=300).value
 

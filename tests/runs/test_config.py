@@ -7,7 +7,7 @@ import pytest
 from vpnb import Config, InputError
 from vpnb.models import MODELS
 from vpnb.models.method import Method
-from vpnb.places import locate, runs_folder
+from vpnb.paths import locate, runs_folder
 from vpnb.runs.config import all_parameters
 from vpnb.runs.parameters import assigned
 from vpnb.runs.params_file import read_params

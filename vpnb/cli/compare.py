@@ -7,7 +7,7 @@ from typing import Any
 
 from vpnb.errors import InputError
 from vpnb.files import write_bytes
-from vpnb.places import brief, locate, runs_folder
+from vpnb.paths import brief, locate, runs_folder
 from vpnb.tables.comparison import compare
 from vpnb.views.pictures import png
 

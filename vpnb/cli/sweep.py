@@ -10,7 +10,7 @@ from vpnb.cli.compare import report
 from vpnb.cli.train import add_parameters, parameters
 from vpnb.errors import InputError, check_count
 from vpnb.files import read_unicode
-from vpnb.places import locate, runs_folder
+from vpnb.paths import locate, runs_folder
 from vpnb.runs import grid, sweep
 from vpnb.runs.params_file import read_params
 
@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> None:
 
     typed = {k: grid.typed(k, value) for k, value in parameters([], options.parameters).items()}
     grids = (grid.grid(read_params(file, read_unicode) | typed) for file in options.files)
-    configs = grid.distinct([config for own in grids for config in own])
+    configs = grid.distinct([config for of_a_file in grids for config in of_a_file])
     if options.workers is not None:
         check_count("--workers", options.workers)
     if odd := [word for word in options.slurm or [] if "=" not in word]:

@@ -69,7 +69,8 @@ class Findings:
 
 
 def _spanning(*ranges: tuple[float, float] | None) -> tuple[float, float] | None:
-    ends = [end for own in ranges for end in own or ()]
+    """The smallest range that holds all of these."""
+    ends = [end for pair in ranges for end in pair or ()]
     return (min(ends), max(ends)) if ends else None
 
 

@@ -91,8 +91,8 @@ def others(names: Sequence[str], folder: str | None) -> list[str]:
     homes = {name: _home(name) for name in names if re.search(LAYOUT.pattern, name)}
     if folder is None:
         folder = min(homes.values(), key=lambda home: "celeba" not in home.lower(), default="")
-    own = {name for name, home in homes.items() if home == folder or OFFICIAL.search(name)}
-    return [name for name in names if name not in own]
+    faces = {name for name, home in homes.items() if home == folder or OFFICIAL.search(name)}
+    return [name for name in names if name not in faces]
 
 
 def _home(name: str) -> str:

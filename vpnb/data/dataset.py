@@ -40,7 +40,7 @@ class Identity:
         """From a run's config.json."""
         entry = grid_entry(str(record["dataset"])) if record["source"] != "user" else None
         name = entry.name if entry else title(str(record["dataset"]))
-        known = {own.name for own in fields(cls)}
+        known = {known_field.name for known_field in fields(cls)}
         about = {key: value for key, value in record.get("data", {}).items() if key in known}
         return cls(**{"name": name, "source": record["source"]} | about)
 

@@ -25,10 +25,12 @@ def is_offline() -> bool:
 def data_folders(name: str) -> list[Path]:
     """Where a data set is looked for: in VPNB_DATA, and then in the cache."""
     roots = [cache_folder()]
-    if own := os.environ.get("VPNB_DATA"):
-        roots.insert(0, Path(own).expanduser())
+    if given := os.environ.get("VPNB_DATA"):
+        roots.insert(0, Path(given).expanduser())
         if not roots[0].is_dir():
-            raise InputError(f"VPNB_DATA is {own}, which is not a folder. Correct it or unset it.")
+            raise InputError(
+                f"VPNB_DATA is {given}, which is not a folder. Correct it or unset it."
+            )
     return [folder for root in roots for folder in (root, root / name)]
 
 

@@ -46,11 +46,11 @@ def class_folders(names: Sequence[str]) -> Labels:
     folders = (
         [part for part in name.split("/")[:-1] if part.lower() not in SPLITS] for name in names
     )
-    own = [parts[0] if parts else None for parts in folders]
-    numbers = {folder: i for i, folder in enumerate(sorted(set(filter(None, own))))}
+    outermost = [parts[0] if parts else None for parts in folders]
+    numbers = {folder: i for i, folder in enumerate(sorted(set(filter(None, outermost))))}
     if len(numbers) < 2:
         return Labels({})
-    return Labels({"class": np.array([numbers[f] if f else np.nan for f in own], float)})
+    return Labels({"class": np.array([numbers[f] if f else np.nan for f in outermost], float)})
 
 
 def read_labels(path: Path, names: Sequence[str]) -> Labels:

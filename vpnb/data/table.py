@@ -77,7 +77,9 @@ def read_table(path: Path, find: Finder) -> Table:
             "semicolons or tabs."
         )
     (fit, table), *others = readings
-    for other in (other for own, other in others if own == fit and other.key != table.key):
+    for other in (
+        other for other_fit, other in others if other_fit == fit and other.key != table.key
+    ):
         if any(find(cells[table.key]) != find(cells[other.key]) for _, cells in table.lines):
             raise InputError(
                 f"{path}: columns {table.key + 1} and {other.key + 1} both name pictures, and "

@@ -47,17 +47,17 @@ def owner(function: Any) -> Any:
     return getattr(function, "__self__", function)
 
 
-def behind(function: Any) -> list[Any]:
-    """What a callable may compute with: its owner, and what that or its code refers to."""
-    found = [own := owner(function)]
+def referents(function: Any) -> list[Any]:
+    """The callable's owner, and the objects that the owner or the function's code refers to."""
+    found = [target := owner(function)]
     if isinstance(function, partial):
         found += [*function.args, *function.keywords.values()]
-    if inspect.isfunction(own):
+    if inspect.isfunction(target):
         with suppress(ValueError):  # a variable of its closure that has no value yet
-            variables = inspect.getclosurevars(own)
+            variables = inspect.getclosurevars(target)
             found += [*variables.nonlocals.values(), *variables.globals.values()]
-    elif not isinstance(own, nn.Module | type):
-        found += getattr(own, "__dict__", {}).values()
+    elif not isinstance(target, nn.Module | type):
+        found += getattr(target, "__dict__", {}).values()
     return [owner(value) if inspect.ismethod(value) else value for value in found]
 
 
@@ -86,7 +86,7 @@ def evaluating(*functions: object) -> Iterator[None]:
             switch(module)
 
     try:
-        for value in chain.from_iterable(map(behind, functions)):
+        for value in chain.from_iterable(map(referents, functions)):
             if isinstance(value, nn.Module):
                 switch(value)
         with register_module_forward_pre_hook(hook), torch.no_grad():
@@ -107,8 +107,8 @@ def weight_of(value: object) -> Tensor | None:
     return next((t for t in tensors if isinstance(t, Tensor) and t.is_floating_point()), None)
 
 
-def placed(x: Tensor, function: object, device: torch.device | None = None) -> Tensor:
-    """x on the device and in the precision of a module's weights; for other callables, `device`."""
+def like_weights(x: Tensor, function: object, device: torch.device | None = None) -> Tensor:
+    """x with the device and precision of a module's weights. For a function, x on `device`."""
     weight = weight_of(owner(function))
     return x.to(device or x.device) if weight is None else x.to(weight)
 
@@ -116,7 +116,7 @@ def placed(x: Tensor, function: object, device: torch.device | None = None) -> T
 class Caller:
     """A callable of one tensor, in whichever way it turns out to take that.
 
-    The first way is `placed`. If the first call fails, it is tried on the device and in the
+    The first way is `like_weights`. If the first call fails, it is tried on the device and in the
     precision of the weights behind a lambda, and with `spatial` in the shape (N, K, 1, 1).
     """
 
@@ -129,8 +129,8 @@ class Caller:
         spatial: bool = False,
     ) -> None:
         self.function, self.what, self.remedy = function, what, remedy
-        usual = placed(torch.empty(0), function, device)
-        weights = [w for w in map(weight_of, behind(function)) if w is not None]
+        usual = like_weights(torch.empty(0), function, device)
+        weights = [w for w in map(weight_of, referents(function)) if w is not None]
         places = dict.fromkeys((w.device, w.dtype) for w in [usual, *weights])
         shapes = [(), (None, None)] if spatial else [()]
         self.ways = [(*place, (..., *shape)) for place in places for shape in shapes]
@@ -140,8 +140,8 @@ class Caller:
         for way in self.ways:
             device, dtype, index = way
             try:
-                own = x.to(device, dtype, copy=True, memory_format=torch.contiguous_format)
-                result = self.function(own[index])
+                copy = x.to(device, dtype, copy=True, memory_format=torch.contiguous_format)
+                result = self.function(copy[index])
             except (VpnbError, MemoryError, torch.OutOfMemoryError):
                 raise
             except Exception as error:

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vpnb.errors import InputError, check_count
-from vpnb.generator.calling import as_tensor, called, evaluating, placed
+from vpnb.generator.calling import as_tensor, called, evaluating, like_weights
 from vpnb.generator.prior import REACH, Prior, rounded, uniform
 
 Walk = Callable[[Tensor, Tensor, Tensor], Any]  # codes (N, K), paths (N,), steps (N,) to codes
@@ -99,7 +99,7 @@ class Sampling:
     ) -> Tensor:
         latents, category = codes.tensor_split([self.prior.width - self.prior.category], dim=1)
         z = latents if self.prior.category else latents.unflatten(1, self.prior.shape)
-        z = placed(z, self.walk, device).clone()
+        z = like_weights(z, self.walk, device).clone()
         with evaluating(self.walk):
             arguments = z, which.to(z.device, copy=True), steps.to(z)
             moved = called(self.walk, "walk", "lambda z, path, step: …", *arguments)

@@ -19,7 +19,7 @@ from vpnb.errors import InputError, check_count, subset
 from vpnb.generator.adapter import Generator
 from vpnb.generator.prior import BATCH, Sampler
 from vpnb.latents.effects import LEAST, allowance, check_measurable, overlaps, strengths
-from vpnb.latents.independence import mean_share, own_shares
+from vpnb.latents.independence import independent_shares, mean_share
 from vpnb.state import computation
 
 FITTED, HELD_OUT = 48, 24  # codes
@@ -91,7 +91,7 @@ def find_directions(
     rotation = rotation[kept]
     rows = rotation.float() @ basis
     rows *= rows.gather(1, rows.abs().argmax(1, keepdim=True)).sign()
-    after = own_shares(rotation @ matrices[FITTED:] @ rotation.T)
+    after = independent_shares(rotation @ matrices[FITTED:] @ rotation.T)
     return Directions(
         rows,
         mean_share(before),
@@ -114,7 +114,7 @@ def _measured(generate: Generator, codes: Tensor, axes: Tensor, count: int) -> _
     along_axes = overlaps(generate, codes, axes)
     top = _strongest(along_axes[:FITTED], count if len(axes) > SMALL else len(axes))
     latents = axes.argmax(1).tolist()
-    before = own_shares(along_axes[FITTED:], [*map(latents.index, generate.live(latents))])
+    before = independent_shares(along_axes[FITTED:], [*map(latents.index, generate.live(latents))])
     return _Subspace(top.float() @ axes, top @ along_axes @ top.T, before)
 
 
@@ -126,7 +126,7 @@ def _surveyed(
     basis = _strongest(rough, count).float() @ axes
     matrices = overlaps(generate, codes, basis)
     strongest_axes = axes[strengths(rough).argsort(descending=True)[: len(basis)]]
-    before = own_shares(overlaps(generate, codes[FITTED:], strongest_axes))
+    before = independent_shares(overlaps(generate, codes[FITTED:], strongest_axes))
     return _Subspace(basis, matrices, before)
 
 

@@ -46,8 +46,8 @@ class Evidence:
         is_busy = spread >= IDLE * spread.max()
         pixels = {name: values for name, values in pixels.items() if name not in labels}
         labelled, measured = (
-            dict(zip(own, np.sqrt(explained(codes, own)).T * is_busy, strict=True))
-            for own in (labels, pixels)
+            dict(zip(measures, np.sqrt(explained(codes, measures)).T * is_busy, strict=True))
+            for measures in (labels, pixels)
         )
         return cls(labelled, measured)
 
@@ -87,7 +87,9 @@ def _joined(batches: list[dict[str, Tensor]]) -> Measures:
 
 def _of_faces(labels: Measures) -> Measures:
     """A few plain concepts take the place of the 40 attributes, many of which say the same."""
-    found = {name: own for name, own in labels.items() if {*own[np.isfinite(own)]} - {-1, 1}}
+    found = {
+        name: values for name, values in labels.items() if {*values[np.isfinite(values)]} - {-1, 1}
+    }
     found |= {name: labels[column] for name, column in ATTRIBUTES.items() if column in labels}
     if shades := {column: shade for column, shade in HAIR.items() if column in labels}:
         has_shade = [labels[column] > 0 for column in shades]

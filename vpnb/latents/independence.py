@@ -54,7 +54,7 @@ def independence(
     codes = generate.codes(min(CODES, allowance(len(chosen)) // (2 * len(chosen)) - 1))
     matrices = overlaps(generate, codes, generate.sampling.rows(torch.tensor(chosen)))
     live = generate.live(chosen)
-    shares = own_shares(matrices, [chosen.index(latent) for latent in live])
+    shares = independent_shares(matrices, [chosen.index(latent) for latent in live])
     record = {"name": "differences among live latents", "codes": len(codes), "seed": int(seed)}
     return IndependenceScore(
         metric="Independence",
@@ -66,13 +66,13 @@ def independence(
     )
 
 
-def own_shares(matrices: Tensor, live: list[int] | slice = slice(None)) -> Tensor:
+def independent_shares(matrices: Tensor, live: list[int] | slice = slice(None)) -> Tensor:
     """Each latent's independence (D,) among the `live` ones, from M (N, D, D); NaN for others."""
-    own = matrices[:, live][:, :, live]
-    squares = own.diagonal(dim1=1, dim2=2)
+    among_live = matrices[:, live][:, :, live]
+    squares = among_live.diagonal(dim1=1, dim2=2)
     acts = squares > LEAST  # a latent may do nothing at some codes, which then do not count for it
     scale = torch.where(acts, squares.rsqrt(), 0)
-    cosines = own * scale[:, :, None] * scale[:, None]
+    cosines = among_live * scale[:, :, None] * scale[:, None]
     cosines.diagonal(dim1=1, dim2=2).fill_(1 + RIDGE)
     sines = (1 / torch.linalg.inv(cosines).diagonal(dim1=1, dim2=2) - RIDGE).clamp(0, 1)
     shares = torch.full(matrices.shape[2:], torch.nan, dtype=matrices.dtype)

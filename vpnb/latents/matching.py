@@ -25,14 +25,20 @@ def name_of(column: int, evidence: Evidence) -> str | None:
 
 
 def _leader(column: int, strengths: Measures) -> tuple[str | None, float]:
-    ranked = sorted(((float(own[column]), name) for name, own in strengths.items()), reverse=True)
+    ranked = sorted(
+        ((float(ratios[column]), name) for name, ratios in strengths.items()), reverse=True
+    )
     (best, name), (second, _), *_ = [*ranked, (0.0, ""), (0.0, "")]
     return (name, best) if best >= max(WEAK, LEAD * second) else (None, 0.0)
 
 
 def followed(column: int, evidence: Evidence) -> dict[str, float]:
     """The concepts that a latent follows strongly, the strongest first."""
-    strong = {k: float(own[column]) for k, own in evidence.strengths.items() if own[column] >= WEAK}
+    strong = {
+        k: float(ratios[column])
+        for k, ratios in evidence.strengths.items()
+        if ratios[column] >= WEAK
+    }
     return dict(sorted(strong.items(), key=lambda pair: -pair[1]))
 
 
@@ -85,7 +91,7 @@ def match(
     The strongest pair is matched first, then the strongest of what is left. A concept that is
     measured but not wanted still keeps its latent from the others.
     """
-    strengths = {concept: own[:count] for concept, own in evidence.strengths.items()}
+    strengths = {concept: ratios[:count] for concept, ratios in evidence.strengths.items()}
     owners = owners_of(choices, count)
     pairs = [(s, d, concept) for concept in strengths for d, s in enumerate(strengths[concept])]
     for strength, latent, concept in sorted(pairs, key=lambda pair: -pair[0]):
@@ -100,15 +106,15 @@ def match(
             return Match(concept, None, None, remarks=(f"{lack} {concept}.",))
         if concept not in strengths:
             return Match(concept, latent, None, chosen=True)
-        own, remarks = strengths[concept], []
+        ratios, remarks = strengths[concept], []
         others = {c: s for c, s in followed(latent, evidence).items() if c != concept}
         if others:
             listing = ", ".join(f"{c} ({s:.2f})" for c, s in others.items())
             remarks.append(f"It also follows {listing}.")
-        if own.max() >= WEAK and (best := int(own.argmax())) != latent:
+        if ratios.max() >= WEAK and (best := int(ratios.argmax())) != latent:
             use = f", but stands for {owners[best]}" if best in owners else ""
-            remarks.append(f"Latent {best} matches better ({own[best]:.2f}){use}.")
-        return Match(concept, latent, float(own[latent]), concept in choices, (*remarks,))
+            remarks.append(f"Latent {best} matches better ({ratios[best]:.2f}){use}.")
+        return Match(concept, latent, float(ratios[latent]), concept in choices, (*remarks,))
 
     return [describe(concept) for concept in wanted]
 

@@ -103,13 +103,13 @@ def _features(extract: Callable[[Tensor], Any], batches: Iterable[Tensor], count
     with progress.bar("Features", count, "image", delay=3) as bar:
         for images in batches:
             with evaluating(extract), seeded(0):
-                own = as_tensor(call(images), "features must return vectors")
-            if own.ndim < 2 or len(own) != len(images) or not own.isfinite().all():
+                vectors = as_tensor(call(images), "features must return vectors")
+            if vectors.ndim < 2 or len(vectors) != len(images) or not vectors.isfinite().all():
                 raise InputError(
                     f"features must return finite vectors ({len(images)}, D); these are "
-                    f"{tuple(own.shape)}."
+                    f"{tuple(vectors.shape)}."
                 )
-            found.append(own.flatten(1).cpu().to(torch.float64, copy=True))
+            found.append(vectors.flatten(1).cpu().to(torch.float64, copy=True))
             bar.update(len(images))
     return torch.cat(found)
 

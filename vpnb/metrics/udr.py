@@ -27,8 +27,8 @@ def udr(runs: Sequence[Any], data: Dataset) -> list[float]:
     rows = np.random.default_rng(0).permutation(len(data))[:POINTS]
     codes = [_active_codes(run, data, rows) for run in runs]
     return [
-        float(np.median([agreement(own, other) for other in codes if other is not own]))
-        for own in codes
+        float(np.median([agreement(one, other) for other in codes if other is not one]))
+        for one in codes
     ]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from vpnb.errors import InputError, raised, unknown
 from vpnb.models.fingerprint import is_users, reached_modules
-from vpnb.places import importable_project
+from vpnb.paths import importable_project
 
 NAME = re.compile(r"([\w./\\-]+):([\w.<>]+)")
 

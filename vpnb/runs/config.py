@@ -15,7 +15,7 @@ from vpnb.models.method import OF_THE_LOOP, Method
 from vpnb.models.rehearsal import construct
 from vpnb.models.trainer import Trainer, added_vp
 from vpnb.nn.conv import Shape
-from vpnb.places import locate
+from vpnb.paths import locate
 from vpnb.randomness import seeded
 from vpnb.runs.formats import upgraded
 from vpnb.runs.metrics import METRICS, usual_metrics
@@ -29,7 +29,7 @@ CHECKS: dict[str, Check] = {
     "budget": one_of(BUDGETS),
     "seed": values.seed,
     "source": one_of(SOURCES),
-    "labels": lambda name, given: str(values.place(name, given)),
+    "labels": lambda name, given: str(values.project_path(name, given)),
     "out": values.path,
     "metrics": values.some_of(METRICS),
     "checkpoint_seconds": number(),

@@ -20,7 +20,7 @@ from vpnb.files import write_json
 from vpnb.generator.adapter import Generator, eight_bits
 from vpnb.generator.prior import Sampler
 from vpnb.metrics.codes import Codes
-from vpnb.places import brief, runs_folder
+from vpnb.paths import brief, runs_folder
 from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder
 from vpnb.runs.formats import FORMAT
 from vpnb.runs.metrics import METRICS, check_measurable, usual_metrics
@@ -119,7 +119,7 @@ def _place(
 ) -> tuple[RunFolder, int]:
     """The folder and the version. A model joins the newest version, unless that has its seed."""
     if out:
-        folder = RunFolder(values.place("out", out))
+        folder = RunFolder(values.project_path("out", out))
         if not _is_free(folder, record, outputs):
             raise InputError(
                 f"{brief(folder.path)} holds the record of another model, or of other data. Choose "
@@ -129,7 +129,9 @@ def _place(
     parts = [re.sub(r"[^\w.-]+", "_", part).lstrip(".") for part in (data.name, record["model"])]
     stem = "-".join([*parts, EVALUATED, record["budget"], "{}"])
     every = map(RunFolder, sorted(runs_folder().glob(stem.format("*"))))
-    namesakes = {own: found for own in every if _is_namesake(found := own.record() or {}, record)}
+    namesakes = {
+        path: found for path in every if _is_namesake(found := path.record() or {}, record)
+    }
     for folder, earlier in namesakes.items():
         if _is_free(folder, record, outputs):
             return folder, earlier.get("version", 1)

@@ -18,7 +18,7 @@ from vpnb.models.contract import as_figures, call, finished, has
 from vpnb.models.rehearsal import sample_outputs
 from vpnb.models.trainer import Trainer, context
 from vpnb.nn.precision import computing_in
-from vpnb.places import brief
+from vpnb.paths import brief
 from vpnb.randomness import seeded
 from vpnb.runs import group, loop
 from vpnb.runs.config import Config
@@ -52,7 +52,7 @@ def fit(config: Config, data: Dataset, watch: Watcher | None = None) -> Run:
         check_continues(config, record, folder)
         progress.say(f"{brief(folder.path)} is trained already, and is reused.")
     else:
-        trainer = loop.start(config, data, group.own_device(config))
+        trainer = loop.start(config, data, group.process_device(config))
         with folder.lock():
             record = _open_folder(config, record, folder, trainer)
             try:

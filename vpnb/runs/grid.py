@@ -10,7 +10,7 @@ from vpnb import progress
 from vpnb.data.catalog import NAMES, identify
 from vpnb.errors import InputError
 from vpnb.models.method import Method
-from vpnb.places import locate
+from vpnb.paths import locate
 from vpnb.runs.config import CHECKS, NAMING, Config
 from vpnb.runs.params_file import parse_params
 from vpnb.values import TAKE_LISTS
@@ -43,15 +43,17 @@ def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
     known = [CHECKS | Method.of(point.get("model") or Config.model).checks for point in points]
     shared = {name for names in known for name in names}
     configs, left_out, is_run = [], set(), defaultdict[tuple[str, Any], bool](bool)
-    for point, own in zip(points, known, strict=True):
+    for point, checks in zip(points, known, strict=True):
         # One that no model has stays in, so that Config refuses it.
-        wanted = {name: value for name, value in rest.items() if name in own or name not in shared}
-        axes = {name: _several(name, value, own.get(name)) for name, value in wanted.items()}
+        wanted = {
+            name: value for name, value in rest.items() if name in checks or name not in shared
+        }
+        axes = {name: _several(name, value, checks.get(name)) for name, value in wanted.items()}
         for settings in _points(axes, len(points)):
             configs.append(config := Config(**point, **settings))
             for name in settings.keys() & config.settings.keys():
                 value = (
-                    settings[name] if settings[name] is None else own[name](name, settings[name])
+                    settings[name] if settings[name] is None else checks[name](name, settings[name])
                 )
                 is_run[name, value] |= _is_in_force(config, name, value)
         left_out |= {(name, configs[-1].model) for name in rest.keys() - wanted.keys()}

@@ -22,7 +22,7 @@ from vpnb.data.dataset import Dataset, Identity
 from vpnb.data.load import reopen
 from vpnb.devices import pick_device
 from vpnb.errors import InputError, TrainingError
-from vpnb.places import importable_project
+from vpnb.paths import importable_project
 from vpnb.runs.config import Config
 from vpnb.runs.folder import RunFolder
 from vpnb.runs.loop import run_steps, start
@@ -38,7 +38,7 @@ class Task(NamedTuple):
     data: Identity
 
 
-def own_device(config: Config) -> torch.device:
+def process_device(config: Config) -> torch.device:
     """Each process has the GPU of its own number on its machine."""
     device = pick_device(config.device)
     if config.processes == 1 or device.type == "cpu":
@@ -90,7 +90,7 @@ def dismiss() -> None:
 def follow() -> None:
     """Be one of the other processes."""
     if task := _tell(None):
-        config, device = task.config, own_device(task.config)
+        config, device = task.config, process_device(task.config)
         data = reopen(config.dataset, config.size, task.data)
         run_steps(start(config, data, device), data, config, task.folder)
     ranks.leave()

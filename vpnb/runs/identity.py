@@ -22,7 +22,7 @@ from vpnb.devices import hardware, pick_device, pick_precision
 from vpnb.errors import InputError
 from vpnb.models.contract import call, parameter_names
 from vpnb.models.trainer import context, rate
-from vpnb.places import brief, locate, runs_folder
+from vpnb.paths import brief, locate, runs_folder
 from vpnb.runs.config import Config
 from vpnb.runs.folder import CONFIG, EVALUATED, RunFolder, precision_of
 from vpnb.runs.formats import FORMAT

@@ -123,8 +123,10 @@ def here(jobs: Collection[Job], workers: int | None, minutes: float) -> Endings:
                 if slot not in running and waiting:
                     share = {"OMP_NUM_THREADS": str(max(1, cores() // workers))}
                     if gpus:
-                        own = (gpus[(slot * processes + i) % len(gpus)] for i in range(processes))
-                        share["CUDA_VISIBLE_DEVICES"] = ",".join(dict.fromkeys(own))
+                        its_gpus = (
+                            gpus[(slot * processes + i) % len(gpus)] for i in range(processes)
+                        )
+                        share["CUDA_VISIBLE_DEVICES"] = ",".join(dict.fromkeys(its_gpus))
                     running[slot] = (job := waiting.popleft()), job.start(share)
             bar.set_postfix_str(", ".join(job.status() for job, _ in running.values()), False)
             bar.update(0)

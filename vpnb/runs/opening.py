@@ -15,7 +15,7 @@ from vpnb.errors import InputError
 from vpnb.metrics.features import check_installed
 from vpnb.models.rehearsal import rehearse
 from vpnb.nn.conv import Shape
-from vpnb.places import locate
+from vpnb.paths import locate
 from vpnb.randomness import seeded
 from vpnb.runs import group
 from vpnb.runs.config import Config
@@ -27,7 +27,7 @@ from vpnb.state import computation
 @computation()
 def open_data(config: Config) -> Dataset:
     """The data that a config names. A run in `out` stays with the source that it began on."""
-    group.own_device(config)
+    group.process_device(config)
     for package in filter(None, (METRICS[name].package for name in metric_names(config.metrics))):
         check_installed(package)
     if entry := grid_entry(config.dataset):

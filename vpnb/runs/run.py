@@ -21,7 +21,7 @@ from vpnb.models.contract import Model
 from vpnb.models.gan import GAN
 from vpnb.models.rehearsal import check_outputs
 from vpnb.models.vae import VAE, categories
-from vpnb.places import locate
+from vpnb.paths import locate
 from vpnb.runs.config import Config
 from vpnb.runs.folder import LATENTS, NAMES, SCORES, WEIGHTS, RunFolder, precision_of
 from vpnb.runs.identity import check_same_data

@@ -10,7 +10,7 @@ from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
 from vpnb.files import write_bytes, write_json
 from vpnb.formats import Table
-from vpnb.places import brief, locate, runs_folder
+from vpnb.paths import brief, locate, runs_folder
 from vpnb.runs import jobs
 from vpnb.runs.config import Config
 from vpnb.runs.folder import ANIMATION, CONFIG, SCORES, RunFolder
@@ -151,7 +151,7 @@ def _keep(plan: Planned, folder: RunFolder, records: Path | None) -> None:
     if records is None:
         return
     kept = folder_for(plan.config, plan.record, records)
-    theirs, ours = (upgraded_scores(own.read(SCORES)) for own in (kept, folder))
+    theirs, ours = (upgraded_scores(each.read(SCORES)) for each in (kept, folder))
     if lost := [name for name in theirs if name not in ours]:
         progress.say(f"{brief(kept.path)} is not replaced, since this run lacks {', '.join(lost)}.")
         return

@@ -5,7 +5,7 @@ import shlex
 from vpnb import progress
 from vpnb.data.dataset import Dataset
 from vpnb.errors import InputError
-from vpnb.places import brief
+from vpnb.paths import brief
 from vpnb.runs.config import Config
 from vpnb.runs.drawing import draw
 from vpnb.runs.fit import Watcher, fit

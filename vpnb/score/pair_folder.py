@@ -21,7 +21,7 @@ from torch import Tensor
 from vpnb.data.decode import on_white
 from vpnb.errors import InputError, check_count, subset
 from vpnb.generator.prior import BATCH
-from vpnb.places import locate
+from vpnb.paths import locate
 from vpnb.score.pairs import Batch, Pairs
 from vpnb.words import listing
 

@@ -104,6 +104,6 @@ def guess(probes: Sequence[nn.Module], store: Store, rows: Tensor, protocol: Pro
     guesses = torch.empty(len(probes), len(rows), dtype=torch.int64, device=device)
     for batch, part in zip(rows.split(size), guesses.split(size, dim=1), strict=True):
         x = view(store.read(batch), protocol).to(weight.dtype)
-        for probe, own in zip(probes, part, strict=True):
-            own.copy_(probe(x).argmax(1))
+        for probe, its_guesses in zip(probes, part, strict=True):
+            its_guesses.copy_(probe(x).argmax(1))
     return guesses.cpu()

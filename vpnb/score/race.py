@@ -54,8 +54,8 @@ def race(guess: Guess, epochs: int, classes: Tensor) -> Finish:
 def _evenly_mixed(classes: Tensor) -> Tensor:
     """An order of the pairs in which every stretch holds each class in its share."""
     place = torch.empty(len(classes))
-    for own in classes == classes.unique()[:, None]:
-        place[own] = (torch.arange(int(own.sum())) + 0.5) / own.sum()
+    for in_class in classes == classes.unique()[:, None]:
+        place[in_class] = (torch.arange(int(in_class.sum())) + 0.5) / in_class.sum()
     return place.argsort(stable=True)
 
 

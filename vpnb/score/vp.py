@@ -21,7 +21,7 @@ import torch
 from vpnb.devices import hardware, pick_device, pick_precision
 from vpnb.errors import InputError, check_seed, subset
 from vpnb.generator.adapter import Generator
-from vpnb.generator.calling import placed
+from vpnb.generator.calling import like_weights
 from vpnb.generator.prior import Sampler
 from vpnb.generator.sampling import Walk
 from vpnb.score.pair_folder import is_pair_folder, read_pairs
@@ -98,7 +98,7 @@ def vp_score(
         generate = Generator(generator, latent_dim, **options)
         if device == "auto":  # a model on the second GPU is scored there
             model = generate.model
-            home = getattr(model, "device", None) or placed(torch.empty(0), model).device
+            home = getattr(model, "device", None) or like_weights(torch.empty(0), model).device
             chosen = home if getattr(home, "type", "") == "cuda" else chosen
         among = subset("latents", latents, generate.sampling.ways)
         scores = _score_generator(generate, among, etas, protocol, changes, chosen, resume)

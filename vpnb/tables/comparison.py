@@ -12,7 +12,7 @@ from PIL import Image
 from vpnb.errors import InputError, choose
 from vpnb.files import write_bytes
 from vpnb.formats import Table
-from vpnb.places import locate, runs_folder
+from vpnb.paths import locate, runs_folder
 from vpnb.runs.metrics import METRICS
 from vpnb.tables import cells, plot, ranking
 from vpnb.tables.records import TITLES, groups, metric_of, read_runs, scale
@@ -159,8 +159,8 @@ class Comparison:
         rest = [name for name in rest if self.frame.groupby("model")[name].nunique().max() > 1]
         lines = []
         for group, (_, row) in zip(self.groups, self.frame.iterrows(), strict=True):
-            own = [f"{name} {value}" for name in rest if (value := cells.setting(row[name]))]
-            lines.append(", ".join([self._title(group.iloc[0]), *own]))
+            details = [f"{name} {value}" for name in rest if (value := cells.setting(row[name]))]
+            lines.append(", ".join([self._title(group.iloc[0]), *details]))
         return plot.against(self.frame.assign(line=lines), metrics, setting, self.table().caption)
 
     def ranking(self, model: Any = None) -> Table:

@@ -14,7 +14,7 @@ from vpnb.errors import InputError, choose
 from vpnb.files import read_json, read_unicode
 from vpnb.models import MODELS
 from vpnb.models.gan import GAN
-from vpnb.places import brief
+from vpnb.paths import brief
 from vpnb.runs.config import Config
 from vpnb.runs.folder import CONFIG, EVALUATED, SCORES, RunFolder
 from vpnb.runs.formats import upgraded_scores
@@ -185,9 +185,9 @@ def _data(data: Identity) -> str:
 def _told_apart(runs: pd.DataFrame) -> pd.Series:
     """The data sets' names, with as much of their paths as tells cats/train from dogs/train."""
     names = runs.dataset.copy()
-    for name, own in runs.groupby("dataset"):
-        paths = {origin: PureWindowsPath(origin).parts for origin in own.origin}
-        if name in CATALOG or len(paths) == 1 or own.data.nunique() == 1:
+    for name, namesakes in runs.groupby("dataset"):
+        paths = {origin: PureWindowsPath(origin).parts for origin in namesakes.origin}
+        if name in CATALOG or len(paths) == 1 or namesakes.data.nunique() == 1:
             continue
         depth = 1
         while len({parts[-depth:] for parts in paths.values()}) < len({*paths.values()}):
@@ -195,7 +195,9 @@ def _told_apart(runs: pd.DataFrame) -> pd.Series:
         ends = {
             origin: "/".join(parts[-depth:]).replace("\\", "") for origin, parts in paths.items()
         }
-        names[own.index] = [ends[origin].removeprefix(IN_MEMORY) for origin in own.origin]
+        names[namesakes.index] = [
+            ends[origin].removeprefix(IN_MEMORY) for origin in namesakes.origin
+        ]
     return names
 
 

@@ -183,7 +183,7 @@ def traversals(
         remarks.append(describe_noise(generate.own_noise))
 
     kind = "latent" if directions is None else "direction"
-    titles = own_names(generate) | named(names, ways)
+    titles = stored_names(generate) | named(names, ways)
     rows = [
         Row(d, titles[d], f"{kind} {d}") if titles.get(d) else Row(d, f"{kind} {d}") for d in chosen
     ]
@@ -192,7 +192,7 @@ def traversals(
     return Traversals(generate, starts, rows, _ends(span), steps, " ".join(remarks), caption)
 
 
-def own_names(generator: Generator) -> dict[int, str]:
+def stored_names(generator: Generator) -> dict[int, str]:
     """A run's names, which are of its latents and not of any directions."""
     names = getattr(generator.model, "names", None)
     return (

@@ -61,8 +61,10 @@ def explore(
         options: Any = {"prior": prior, "directions": directions, "device": device, "seed": seed}
         if not isinstance(model, Run):  # which knows these itself
             options |= {"latent_dim": latent_dim, "value_range": value_range}
-            own = (getattr(owner(model), name, None) for name in ("latent_dim", "sample_codes"))
-            told = (latent_dim, prior, directions, *own)
+            attributes = (
+                getattr(owner(model), name, None) for name in ("latent_dim", "sample_codes")
+            )
+            told = (latent_dim, prior, directions, *attributes)
             if all(hint is None for hint in told):
                 raise InputError(
                     "Say how many latents the generator takes: explore(g, latent_dim=10)."

@@ -17,7 +17,7 @@ from torch import Tensor
 
 from vpnb.errors import InputError, VpnbError
 from vpnb.files import write_bytes
-from vpnb.places import brief, runs_folder
+from vpnb.paths import brief, runs_folder
 from vpnb.views import pictures
 from vpnb.views.explorer.parts import LINK, Status, button, small, text
 from vpnb.views.explorer.sliders import Sliders
@@ -34,7 +34,7 @@ class Panel:
         self.swept: object = None  # all that the strip depends on
         self.rest: float | None = None  # where the chosen slider stood before ▶
         self.sliders = Sliders(subject, self.status.reporting(self._moved))
-        self.latent = next((d for d in range(subject.count) if d not in subject.idle), 0)
+        self.latent = next((d for d in range(subject.count) if d not in subject.unused), 0)
 
         self.picture = ui.Image(width=SIDE, layout={"margin": "2px 0", "width": "100%"})
         self.strip = ui.Image(layout={"margin": "2px 0", "width": "100%", "flex": "none"})
@@ -175,7 +175,7 @@ class Panel:
         finally:
             self.name_fields[latent].value = subject.names.get(latent, "")
             self.sliders.label(latent, chosen=latent == self.latent)
-        if subject.keeper:
+        if subject.named_run:
             self.status.say("The name is saved with the run.")
         else:
             self.status.say(

@@ -86,7 +86,7 @@ class Sliders:
     def label(self, latent: int, chosen: bool = False) -> None:
         subject = self.subject
         name, accuracy = subject.names.get(latent), subject.accuracy.get(latent)
-        state = "unused" if latent in subject.idle else ""
+        state = "unused" if latent in subject.unused else ""
         words = (
             f"<span style='{QUIET}'>{latent}</span>&ensp;{text(name)}"
             if name
@@ -109,9 +109,9 @@ class Sliders:
 
     def _pages(self) -> dict[str, list[int]]:
         subject, pages = self.subject, dict[str, list[int]]()
-        live = [d for d in range(subject.count) if d not in subject.idle]
-        idle = f"unused {subject.kind}"
-        for latents, noun in ((live, subject.kind), (sorted(subject.idle), idle)):
+        live = [d for d in range(subject.count) if d not in subject.unused]
+        unused = f"unused {subject.kind}"
+        for latents, noun in ((live, subject.kind), (sorted(subject.unused), unused)):
             for start in range(0, len(latents), PAGE):
                 page = latents[start : start + PAGE]
                 span = f"{noun}s {page[0]} to {page[-1]}"
@@ -125,8 +125,8 @@ class Sliders:
         for title, level in (
             subject.levels or {f"{subject.kind.capitalize()}s": range(subject.count)}
         ).items():
-            if own := [self.each[d] for d in latents if d in level]:
-                children += [_heading(title, "" if children else note), *own]
+            if sliders := [self.each[d] for d in latents if d in level]:
+                children += [_heading(title, "" if children else note), *sliders]
         return ui.VBox(children, layout={"overflow": "visible", "width": "100%"})
 
 

@@ -21,7 +21,7 @@ from vpnb.generator.prior import REACH
 from vpnb.randomness import seeded
 from vpnb.runs.run import Run
 from vpnb.state import computation
-from vpnb.views.traversals import named, own_names
+from vpnb.views.traversals import named, stored_names
 
 PROBED = 64  # without a score, so many latents at most are tried for whether they are live
 DEVIATIONS = 3  # of the prior, that a slider reaches on either side
@@ -34,7 +34,7 @@ class Subject:
         self.generator, self.encoder, self.count = generator, encoder, generator.sampling.ways
         self.run = run = generator.model if isinstance(generator.model, Run) else None
         self.title, self.caption = (run.path.name, run.caption) if run else ("generator", "")
-        self.names = own_names(generator) | named(names, self.count)
+        self.names = stored_names(generator) | named(names, self.count)
         self.data: Callable[[], Dataset] | None = cache(run.load_data) if run else None
         self.categories = run.categories if run and generator.prior.category else 0
 
@@ -43,17 +43,19 @@ class Subject:
         self.origin = prior.spread(prior.span.mean(1)[None])[0]
         self.span = generator.sampling.span
         self.limits = prior.ends(DEVIATIONS) if self.along_axes else self.span * DEVIATIONS / REACH
-        self.keeper = run if self.along_axes else None  # where names are kept
-        self.levels = self.keeper.levels if self.keeper else {}
+        self.named_run = run if self.along_axes else None  # where names are kept
+        self.levels = self.named_run.levels if self.named_run else {}
 
-        vp = _fields(score, self.count) or (self.keeper.scores.get("vp", {}) if self.keeper else {})
+        vp = _fields(score, self.count) or (
+            self.named_run.scores.get("vp", {}) if self.named_run else {}
+        )
         accuracies = vp.get("per_dimension", [])
         self.accuracy = dict(
             zip(vp.get("latents", range(len(accuracies))), accuracies, strict=True)
         )
-        self.idle = {*vp.get("faint", [])}  # those that are not live
+        self.unused = {*vp.get("faint", [])}  # those that are not live
         if "live" not in vp and self.count <= PROBED:
-            self.idle = {*range(self.count)} - {*generator.live()}
+            self.unused = {*range(self.count)} - {*generator.live()}
 
     @property
     def encodes(self) -> bool:
@@ -95,10 +97,10 @@ class Subject:
 
     def rename(self, latent: int, name: str) -> None:
         """If it cannot be saved with the run, the name stays as it was."""
-        if self.keeper:
-            self.keeper.rename(latent, name)
-            name = self.keeper.names.get(latent, "")
-        self.names = {d: own for d, own in (self.names | {latent: name}).items() if own}
+        if self.named_run:
+            self.named_run.rename(latent, name)
+            name = self.named_run.names.get(latent, "")
+        self.names = {d: text for d, text in (self.names | {latent: name}).items() if text}
 
 
 def _fields(score: Any, count: int) -> dict[str, Any]:
