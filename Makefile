@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BUDGET ?= quick
 READY := $(VENV)/.installed
+DEV := $(VENV)/.installed-dev
 
 .PHONY: train tables reproduce test test-slow bench gpu lab
 
@@ -29,7 +30,7 @@ gpu:  ## The CUDA tests, train.ipynb and the benchmark
 
 test test-slow: export VPNB_OFFLINE := 1
 
-test: $(READY)
+test: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy & OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal; tests=$$?; \
@@ -38,7 +39,7 @@ test: $(READY)
 	VPNB_BUDGET=smoke VPNB_RUNS="$$scratch" VPNB_CACHE="$$scratch" VPNB_DATA= \
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadscope --nbval-lax --nbval-current-env notebooks
 
-test-slow: $(READY)
+test-slow: $(DEV)
 	$(BIN)/pytest -m slow
 
 bench: $(READY)
@@ -51,5 +52,9 @@ $(READY): pyproject.toml constraints.txt
 	@test -x $(BIN)/python || $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "vpnb needs Python 3.11 or later. Name one, as in: make train PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip --version > /dev/null 2>&1 || $(BIN)/python -m ensurepip
+	$(BIN)/python -m pip install --constraint constraints.txt --editable .
+	touch $@
+
+$(DEV): $(READY)
 	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -36,6 +36,15 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def undrawn(request, monkeypatch):
+    """Drawing takes most of a tiny run's time, so only the tests marked `draws` do it."""
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr(
+            "vpnb.runs.train.draw", lambda run, _: (run.path / "traversals.gif").touch()
+        )
+
+
 @pytest.fixture(scope="session")
 def root():
     return Path(__file__).parent.parent

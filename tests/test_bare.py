@@ -39,6 +39,12 @@ def test_a_sweep_trains_scores_and_makes_its_table(bare, tmp_path):
     assert "FactorVAE score" in Path("runs/sweeps/s.tex").read_text()
 
 
+def test_the_gpu_command_stops_when_its_time_is_up(bare, tmp_path):
+    assert bare("tools.reproduce", tmp_path / "out", "--smoke", "--minutes", 0).returncode == 75
+    assert json.loads(Path("out/checks.json").read_text())["cuda-tests"]["state"] == "cut off"
+
+
+@pytest.mark.slow
 def test_one_command_does_the_checks_in_slices_and_keeps_each_result(bare, tmp_path):
     command = "tools.reproduce", tmp_path / "out", "--smoke"
     assert bare(*command, "--minutes", 0).returncode == 75

@@ -1,42 +1,41 @@
 import re
+import shutil
+from dataclasses import replace
 
 import pytest
-from torch import nn
+
+from vpnb.score.protocols import PROTOCOLS
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "python",
-        "scoring",
-        "metrics",
-        "explorer",
-        "own-model",
-        "directions",
-        "comparing",
-        "../README",
-    ],
-)
-def test_the_manuals_python_examples_run(root, page):
-    text = (root / f"docs/{page}.md").read_text(encoding="utf-8")
-    # The README leaves the generator to its reader.
-    layers = nn.Linear(6, 3 * 8 * 8), nn.Sigmoid(), nn.Unflatten(1, (3, 8, 8))
-    namespace = {"generator": nn.Sequential(*layers)} if "README" in page else {}
+@pytest.mark.parametrize("page", ["docs/scoring", "docs/own-data", "docs/own-model"])
+def test_the_tutorials_python_runs(root, page, monkeypatch):
+    monkeypatch.setitem(PROTOCOLS, "visible", replace(PROTOCOLS["visible"], epochs=10, repeats=1))
+    shutil.copytree(root / "examples/3dshapes-cascade_vp", "examples/3dshapes-cascade_vp")
+    text, found = (root / f"{page}.md").read_text(encoding="utf-8"), {}
     for example in re.findall(r"```python\n(.*?)```", text, flags=re.DOTALL):
-        exec(example, namespace)
-    assert "vpnb" in namespace
-    if page == "python":  # its run has learnt nothing
-        assert namespace["score"].value == 0
-    elif page not in ("explorer", "comparing"):
-        assert 0 < namespace["score"].value <= 1
+        exec(example, found)
+    if "scoring" in page:
+        assert found["score"].value > 0.25
+        assert found["found"].after > found["found"].before + 0.2
+    elif "data" in page:
+        assert (found["reconstructions"] - found["images"]).abs().mean() < 0.05
+    else:
+        assert found["table"].frame.vp_weight.tolist() == [0, 1]
 
 
-def test_every_link_within_the_project_leads_somewhere(root):
-    for page in [root / "README.md", *root.glob("docs/*.md"), *root.glob("notebooks/*.ipynb")]:
-        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
-            target = page.parent / path if path else page
-            assert target.exists(), f"{page.name}: {path}"
-            if anchor:
-                titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), flags=re.MULTILINE)
-                slugs = [re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles]
-                assert anchor in slugs, f"{page.name}: {path}#{anchor}"
+def dead_links(page):
+    dead = []
+    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        if not (target := page.parent / path if path else page).exists():
+            dead.append(path)
+        elif anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), flags=re.MULTILINE)
+            slugs = [re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles]
+            dead += [] if anchor in slugs else [f"{path}#{anchor}"]
+    return dead
+
+
+def test_every_link_within_the_repository_leads_somewhere(root):
+    patterns = "*.md", "docs/*.md", "notebooks/*.ipynb", "examples/*/*.md", "figures/*/README.md"
+    pages = [page for pattern in patterns for page in root.glob(pattern)]
+    assert {page.name: dead for page in pages if (dead := dead_links(page))} == {}

@@ -1,4 +1,4 @@
-import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
+from tests.test_docs import dead_links
 from vpnb.cli import main
 from vpnb.cli.init import project_files
 
@@ -30,8 +31,7 @@ def test_init_on_a_file_says_so():
         main(["init", "taken"])
 
 
-def test_the_wheel_lays_out_a_project_in_which_papermill_runs(root, tmp_path, monkeypatch):
-    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # ipykernel behaves otherwise with it
+def test_the_wheel_lays_out_a_project_whose_links_and_commands_work(root, tmp_path, monkeypatch):
     (wheel,) = WheelBuilder(str(root)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall("site")
@@ -41,7 +41,9 @@ def test_the_wheel_lays_out_a_project_in_which_papermill_runs(root, tmp_path, mo
     laid_out = {path.relative_to("work") for path in Path("work").rglob("*") if path.is_file()}
     assert laid_out == {*project_files()}
 
-    os.chdir("work")
-    (table := Path("figures/tables/runs.csv")).unlink()
-    subprocess.run([sys.executable, "-m", "papermill", "notebooks/tables.ipynb"], check=True)
-    assert table.read_bytes() == (root / table).read_bytes()
+    for page in [*Path("work").rglob("*.md"), *Path("work").rglob("*.ipynb")]:
+        assert dead_links(page) == []
+        text = page.read_text(encoding="utf-8")
+        assert not re.search(r"(`|^ *|\" +)make [a-z]+", text, re.MULTILINE), page
+        for path in re.findall(r"\b(?:params|notebooks|examples|tools|tests)/[\w./-]+\w", text):
+            assert Path("work", path).exists(), f"{page}: {path}"

@@ -15,7 +15,7 @@ from vpnb.words import counted
 
 OTHER_BUILD = (
     "Install a build of torch that suits the GPU and its driver, from "
-    "https://pytorch.org/get-started/locally; docs/limits.md says which."
+    "https://pytorch.org/get-started/locally."
 )
 
 

@@ -18,14 +18,15 @@ class Engine(NBClientEngine):  # type: ignore[misc]
     def execute_notebook(cls, nb: Any, kernel_name: str, **options: Any) -> Any:
         import zmq
 
-        # A name such as `lambda` or `vp-weight` is a syntax error before any cell can check it.
         cells = [cell for cell in nb.cells if "parameters" in cell.metadata.get("tags", [])]
-        known = [name for cell in cells for name in assigned(cell.source)]
         given = nb.metadata.papermill.get("parameters", {})
-        if any("Config.from_notebook(" in cell.source for cell in nb.cells):
-            # That call checks the other names, once it knows the model's.
-            given = [name for name in given if not name.isidentifier() or iskeyword(name)]
-        check_parameters(given, known)
+        if not any("Config.from_notebook(" in cell.source for cell in nb.cells):
+            check_parameters(given, [name for cell in cells for name in assigned(cell.source)])
+        elif odd := [name for name in given if not name.isidentifier() or iskeyword(name)]:
+            # That call checks the names, but `lambda` or `vp-weight` is a syntax error before it.
+            from vpnb.runs.config import Config as RunConfig
+
+            RunConfig(**dict.fromkeys(odd))
         os.environ.pop(progress.SESSION, None)  # the kernel's notes are for this terminal
         return super().execute_notebook(
             nb,

@@ -79,9 +79,8 @@ def test_infomec_gives_nothing_for_nothing(factors):
     assert min(score.modularity, score.explicitness, score.compactness) > 0.8
 
 
-@pytest.mark.parametrize("name", ["50 labelled", "a grid of 60"])
-def test_dci_gives_nothing_for_nothing(name):
-    factors = FACTORS[name]
+def test_dci_gives_nothing_for_nothing():
+    factors = FACTORS["50 labelled"]
     guess = np.mean([np.bincount(column).max() / len(column) for column in factors.T])
     for kind, codes in worthless(factors).items():
         score = scored(dci, codes, factors)

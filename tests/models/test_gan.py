@@ -78,6 +78,7 @@ def test_the_average_goes_half_way_in_its_half_life(tiny):
     assert not torch.allclose(before, middle, atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "changes"),
     [
@@ -151,7 +152,8 @@ def test_the_flat_gan_refuses_latents_in_several_layers(tiny):
         tiny(model="vpgan_flat", layers="U8 M2:8 U8 M3:8")
 
 
-@pytest.mark.parametrize("model", GANS)
+@pytest.mark.draws
+@pytest.mark.parametrize("model", ["infogan", "vpgan_flat"])
 def test_a_gan_fills_the_same_run_folder(tiny, model):
     one = model == "vpgan_flat"
     layers, split = ("U8 M5:8 N8 U8", [5]) if one else ("U8 M2:8 N8 U8 M3:8", [2, 3])

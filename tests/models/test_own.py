@@ -58,7 +58,7 @@ def test_opening_a_run_never_imports_what_it_names(my_models, config):
 @pytest.mark.parametrize("processes", [1, 2])
 def test_resuming_a_class_from_a_cell_equals_not_stopping(my_models, config, processes):
     exec(my_models.read_text(), cell := {"__name__": "__main__"})
-    stopped = config(cell["MyVAE"], vp_weight=1, processes=processes)
+    stopped = config(cell["MyVAE"], vp_weight=1, processes=processes, out=None)
     with pytest.raises(KeyboardInterrupt):
         fit(
             stopped,
@@ -68,6 +68,7 @@ def test_resuming_a_class_from_a_cell_equals_not_stopping(my_models, config, pro
     straight = stopped.replace(out="straight")
     resumed, straight = (fit(own, open_data(own)) for own in (stopped, straight))
     torch.testing.assert_close(weights(resumed), weights(straight), rtol=0, atol=0)
+    assert [path.name for path in Path("runs").iterdir()] == [resumed.path.name]
 
 
 def test_vp_weight_reaches_the_generator_and_progress_the_loss(my_models, config):
@@ -239,6 +240,7 @@ def test_players_that_take_turns_resume_with_all_their_optimizers(config):
         train(stopped, watch=lambda log, _: len(log) == 2 and signal.raise_signal(signal.SIGINT))
     resumed, straight = (fit(c, open_data(c)) for c in (stopped, stopped.replace(out="straight")))
     torch.testing.assert_close(weights(resumed), weights(straight), rtol=0, atol=0)
+    assert [path.name for path in Path("runs").iterdir()] == [resumed.path.name]
     assert resumed.model.average.any()
 
 

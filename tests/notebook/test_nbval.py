@@ -1,23 +1,24 @@
+import re
 import subprocess
 import sys
 
 import nbformat
 import pytest
 
+import vpnb
+from vpnb import notebook as helpers
 
-@pytest.mark.parametrize(("stored", "code"), [("480,000", 0), ("480,001", 1)])
-def test_nbval_fails_when_a_checked_result_changes(root, tmp_path, monkeypatch, stored, code):
-    notebook = nbformat.read(root / "notebooks/train.ipynb", 4)
-    tags = [cell.metadata.get("tags", []) for cell in notebook.cells]
-    notebook.cells = notebook.cells[: tags.index(["nbval-check-output"]) + 1]
-    (output,) = notebook.cells[-1].outputs
-    output.text = output.text.replace("480,000", stored)
-    nbformat.write(notebook, tmp_path / "train.ipynb")
-    monkeypatch.setenv("VPNB_BUDGET", "smoke")
-    command = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env", "train.ipynb"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == code, done.stdout
-    assert ("480,001" in done.stdout) == bool(code)
+
+def test_nbval_checks_a_result_in_every_notebook_which_uses_only_documented_names(root):
+    reference = (root / "docs/reference.md").read_text(encoding="utf-8")
+    assert [name for name in helpers.__all__ if f"`{name}(" not in reference] == []
+    for path in (root / "notebooks").glob("*.ipynb"):
+        cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        assert any("nbval-check-output" in cell.metadata.get("tags", []) for cell in cells), path
+        code = "\n".join(cell.source for cell in cells)
+        assert {*re.findall(r"\bvpnb\.(\w+)", code)} <= {*vpnb.__all__, "notebook"}, path
+        assert {*re.findall(r"\bnotebook\.(\w+)", code)} <= {*helpers.__all__}, path
+        assert {*re.findall(r"from vpnb\S* import (.*)", code)} <= {"notebook", "Table"}, path
 
 
 def test_committed_notebooks_are_executed_and_small(root):

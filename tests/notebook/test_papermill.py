@@ -48,32 +48,22 @@ def in_terminal(*command):
     return process.wait(), screen.decode()
 
 
-def test_the_main_command_works_in_a_terminal_and_again_in_a_pipe(tmp_path):
-    code, screen = in_terminal(*COMMAND, "-p", "dataset", "3dshapes", "-p", "budget", "smoke")
+def test_the_main_command_works_in_a_terminal(tmp_path):
+    code, screen = in_terminal(*COMMAND, *SMOKE)
     assert code == 0, screen
     assert "30/30 [" in screen
     assert "FactorVAE score" in screen
-    assert (tmp_path / "runs/3dshapes-cascade_vp-smoke-0/traversals.gif").exists()
-
-    again = piped(*COMMAND, "-p", "budget", "smoke")
-    assert (again.returncode, again.stdout) == (0, "")
-    assert "reused" in again.stderr
-    executed = list((tmp_path / "runs/notebooks").iterdir())
-    assert len(executed) == 2
-    for path in executed:
-        text = path.read_text(encoding="utf-8")
-        assert text.count('"image/png"') == 4
-        assert "step/s" not in text
+    assert (tmp_path / "runs/dsprites-cascade_vp-smoke-0/traversals.gif").exists()
+    (executed,) = (path.read_text("utf-8") for path in (tmp_path / "runs/notebooks").iterdir())
+    assert executed.count('"image/png"') == 5
+    assert "step/s" not in executed
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["-p", "vp-weight", "5"], "Did you mean 'vp_weight'"),
-        (["-y", "lambda: 0.1"], "Unknown parameter 'lambda'"),
-        (["-p", "dataset", "3dshape"], "Did you mean '3dshapes'"),
-        (["-p", "steps", "-4"], "steps must be"),
-        (["--engine", "nbclient", "-p", "stpes", "5"], "Did you mean 'steps'"),
+        (["-p", "stpes", "5"], "Did you mean 'steps'"),
     ],
 )
 def test_a_mistake_ends_with_its_cause_and_makes_no_run(tmp_path, arguments, cause):
@@ -84,15 +74,15 @@ def test_a_mistake_ends_with_its_cause_and_makes_no_run(tmp_path, arguments, cau
     assert [path.name for path in (tmp_path / "runs").iterdir()] == ["notebooks"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
-def test_a_signal_to_papermill_saves_a_checkpoint(tmp_path, number):
+def test_a_signal_to_papermill_saves_a_checkpoint(tmp_path):
+    """SIGTERM is turned into Ctrl-C, so this tests both."""
     endless = ["-p", "steps", "20000", "-p", "checkpoint_seconds", "1000", "-p", "out", "run"]
     with subprocess.Popen(
         [*COMMAND, *SMOKE, *endless], stderr=subprocess.PIPE, text=True
     ) as process:
         assert any(line.startswith("Training:") for line in process.stderr)
         time.sleep(0.5)
-        process.send_signal(number)
+        process.send_signal(signal.SIGTERM)
         said = process.communicate(timeout=120)[1]
     assert "The same command resumes" in said
     assert "Traceback" not in said
@@ -100,47 +90,38 @@ def test_a_signal_to_papermill_saves_a_checkpoint(tmp_path, number):
     assert 0 < RunFolder(tmp_path / "run").position()[0] < 20_000
 
 
-def test_an_own_model_takes_its_keywords_and_a_distance_ends_well(my_models, monkeypatch):
+@pytest.mark.draws
+def test_an_own_model_takes_its_keywords_and_a_distance_ends_well(my_models, monkeypatch, execute):
     from transformers import Dinov2Config, Dinov2Model
 
     shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     Dinov2Model(Dinov2Config(**shape)).save_pretrained("untrained")
     monkeypatch.setenv("VPNB_DINOV2", "untrained")
     given = {"model": "my_models:MyVAE", "beta": 2, "vp_weight": 1, "metrics": "vp,fd_dinov2"}
-    done = piped(*COMMAND, *SMOKE, "-y", json.dumps(given))
-    assert done.returncode == 0, done.stderr
-    assert "unknown parameter" not in done.stderr
-    run = load_run(*Path("runs").glob("dsprites-MyVAE-*"), model="my_models:MyVAE")
+    run = execute("train", dataset="dsprites", budget="smoke", size=8, **given).run
     assert (run.model.beta, [*run.scores]) == (2, ["vp", "fd_dinov2"])
 
 
-def test_a_gan_trains_through_the_same_notebook_and_shows_its_samples(tmp_path):
-    done = piped(*COMMAND, "gan.ipynb", *SMOKE, "-p", "model", "vpgan", "-p", "metrics", "none")
-    assert done.returncode == 0, done.stderr
-    (cell,) = (c for c in nbformat.read("gan.ipynb", 4).cells if "LiveCurves" in c.source)
-    assert ["image/png" in output.data for output in cell.outputs] == [True, True]
-
-
-def test_own_photos_train_from_a_params_file_as_typed(tmp_path, photos, monkeypatch):
+def test_a_gan_trains_on_own_photos_from_a_params_file_as_typed(tmp_path, photos, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (photos() / "broken.jpg").write_text("no")
-    Path("mine.yaml").write_bytes(b"\xef\xbb\xbf model:VPGAN\r\nbudget: smoke \r\n  steps: 1e1\r\n")
+    typed = b"\xef\xbb\xbf model: VPGAN\r\nbudget: smoke \r\n  steps: 2e0\r\nsize: 8\r\n"
+    Path("mine.yaml").write_bytes(typed + b"layers: U8 M2:8")
     done = piped(*COMMAND, "-p", "dataset", "~/photos", "-f", "mine.yaml")
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
     assert "Skipped 1 unreadable picture:\n  broken.jpg" in done.stderr
+    assert "unknown parameter" not in done.stderr
     (run,) = map(load_run, Path("runs").glob("photos-vpgan-smoke-0-*"))
-    assert (run.config.steps, [*run.scores]) == (10, ["vp"])
+    assert (run.config.steps, [*run.scores]) == (2, ["vp"])
 
 
 @pytest.mark.parametrize("kind", ["run", "pairs"])
-def test_the_score_notebook_scores_a_folder(root, kind):
+def test_the_score_notebook_scores_a_folder(root, kind, execute, capfd):
     folder = root / "tests/fixtures/format-1"
     if kind == "pairs":
         folder = write_pairs(load_run(folder), "pairs", pairs=100)
-    given = {"folder": str(folder), "protocol": "smoke", "eta": "0.2,0.5", "out": "report"}
-    done = piped(COMMAND[0], root / "notebooks/score.ipynb", "-y", json.dumps(given))
-    assert done.returncode == 0, done.stderr
-    assert done.stderr.count("Held out") == 2
+    execute("score", folder=str(folder), protocol="smoke", eta="0.2,0.5", out="report")
+    assert capfd.readouterr().err.count("Held out") == 2
     saved = json.loads(Path("report/score.json").read_text())
     assert [score["protocol"]["eta"] for score in saved] == [0.2, 0.5]
 

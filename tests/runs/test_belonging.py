@@ -1,7 +1,6 @@
 """A run is never joined to other data, and what is damaged is noticed."""
 
 import json
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,8 @@ from vpnb import Config, InputError, load_dataset, load_run, ranks, train
 from vpnb.errors import TrainingError
 from vpnb.runs import feed, loop
 from vpnb.runs.drawing import draw
-from vpnb.runs.fit import fit
 from vpnb.runs.folder import RunFolder
-from vpnb.runs.opening import open_data, with_data
+from vpnb.runs.opening import with_data
 
 
 def contents(run):
@@ -74,23 +72,6 @@ def test_a_vae_that_blows_up_short_of_nan_is_marked(tiny):
     run = train(tiny(dataset="3dshapes", model="beta_vae", width=0.5, lr=0.5))
     assert run.failure.startswith("diverged: its loss rose")
     assert "FAILED RUN" in run.caption
-
-
-def test_two_processes_resume_in_the_default_folder():
-    config = Config(dataset="dsprites", budget="smoke", size=8, steps=6, processes=2)
-    with pytest.raises(KeyboardInterrupt):
-        fit(
-            config,
-            open_data(config),
-            lambda log, _: len(log) == 2 and signal.raise_signal(signal.SIGINT),
-        )
-    resumed, straight = (
-        fit(own, open_data(own)) for own in (config, config.replace(out="straight"))
-    )
-    torch.testing.assert_close(
-        resumed.model.state_dict(), straight.model.state_dict(), rtol=0, atol=0
-    )
-    assert [*Path("runs").iterdir()] == [resumed.path.relative_to(Path.cwd())]
 
 
 def test_processes_that_start_apart_refuse(tiny, monkeypatch):

@@ -144,7 +144,7 @@ def test_the_notebook_shows_a_few_parameters_and_the_manual_has_all(root):
     namespace = {}
     exec(source, namespace)
     assert Config.from_notebook(namespace) == Config()
-    manual = (root / "docs/parameters.md").read_text(encoding="utf-8")
+    manual = (root / "docs/reference.md").read_text(encoding="utf-8")
     assert [name for name in NAMES if f"`{name}`" not in manual] == []
 
 

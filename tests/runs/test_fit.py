@@ -41,7 +41,7 @@ def interrupt(config, step):
     "changes",
     [
         {"dataset": "dsprites"},
-        {"dataset": "3dshapes"},
+        {"colour_latents": 2},
         {
             "model": "vpgan",
             "layers": "U8 M2:8 N8 U8 M2:8",

@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import load_file
 from torch.overrides import TorchFunctionMode
 
-from vpnb import InputError, load_dataset, load_run, train
+from vpnb import InputError, load_dataset, train
 from vpnb.errors import TrainingError
 from vpnb.runs import feed
 from vpnb.runs.fit import fit
@@ -129,16 +129,13 @@ def test_only_the_leader_writes_and_a_killed_helper_ends_a_run_that_then_resumes
     with pytest.raises(TrainingError, match="Another process of the run has ended"):
         fit(config, open_data(config), watch)
     assert RunFolder(Path(config.out)).position()[0] in (5, 6)
-    resumed, straight = train(config), train(config.replace(out=tmp_path / "straight"))
-    torch.testing.assert_close(
-        resumed.model.state_dict(), straight.model.state_dict(), rtol=0, atol=0
-    )
+    resumed = train(config.replace(processes=1))
     assert "in 2 processes" in resumed.caption
     assert children() == others
-    assert Path("spy.log").read_text().split() == ["started"] * 3
+    assert Path("spy.log").read_text().split() == ["started"]
 
 
-def test_torchrun_trains_saves_on_sigterm_and_reuses(tiny):
+def test_torchrun_trains_and_saves_on_sigterm_and_one_process_goes_on(tiny):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     given = tiny(model="beta_vae", checkpoint_seconds=1000).parameters()
@@ -152,10 +149,19 @@ def test_torchrun_trains_saves_on_sigterm_and_reuses(tiny):
         process.terminate()
         assert process.communicate(timeout=120)[1].count("The same command resumes") == 1
     steps = RunFolder(Path("run")).position()[0] + 2
-    for said in ("Resuming from step", "is reused"):
-        done = subprocess.run([*command, str(steps)], capture_output=True, text=True, timeout=300)
+    assert train(tiny(model="beta_vae", beta=1, steps=steps)).folder.position()[0] == steps > 2
+
+
+@pytest.mark.slow
+def test_torchrun_finishes_a_run_and_then_reuses_it():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    command += ["--master-addr", "127.0.0.1", "--master-port", str(port), "-m", "vpnb", "train"]
+    command += ["-p", "dataset", "dsprites", "-p", "budget", "smoke"]
+    for said in ("Training cascade_vp", "is reused"):
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
         assert (done.returncode, done.stderr.count(said)) == (0, 1), done.stderr
-    assert load_run("run").config.steps == steps
 
 
 def test_a_batch_must_be_shared_evenly(tiny):

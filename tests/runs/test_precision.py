@@ -159,7 +159,7 @@ def test_tables_tell_precisions_apart_however_they_were_chosen(tiny, machine, tm
         machine(has)
         config = tiny(budget="medium", model="beta_vae", seed=seed, precision=asked, out=None)
         vpnb.train(config.replace(metrics="independence"))
-    runs = read_runs(tmp_path / "runs", tmp_path)
+    runs = read_runs([tmp_path / "runs"], tmp_path)
     assert sorted([*group.precision] for group in groups(runs)) == [
         ["bfloat16"],
         ["float32", "float32"],

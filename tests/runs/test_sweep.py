@@ -17,7 +17,6 @@ from vpnb.runs.identity import folder_for, new_record
 from vpnb.runs.opening import open_data
 from vpnb.runs.params_file import read_params
 from vpnb.runs.sweep import RECORDS, sweep
-from vpnb.tables.records import read_runs
 
 SMALL = "dataset: dsprites\nbudget: smoke\nsize: 16\nmetrics: mig\nmodel: beta_vae\n"
 
@@ -47,7 +46,7 @@ def test_a_run_that_diverges_goes_on_record_as_failed_and_is_not_tried_again(cap
         with pytest.raises(SystemExit, match="1"):
             main(["sweep", "s.yaml", "--record"])
         assert f"{left} of 1 runs are still to do" in capfd.readouterr().err
-        assert "Training diverged" in read_runs(Path(RECORDS), Path("params")).failure[0]
+        assert "Training diverged" in compare(RECORDS).runs.failure[0]
         shutil.rmtree("runs")
 
 
@@ -110,7 +109,7 @@ def test_a_run_that_another_process_holds_fails_and_is_left_alone(capfd):
 
 def test_a_stopped_sweep_finishes_a_slow_step_and_leaves_no_run_training(my_models):
     slow = (
-        "        if progress:\n            open('slow', 'w').close()\n            time.sleep(7)\n"
+        "        if progress:\n            open('slow', 'w').close()\n            time.sleep(2)\n"
     )
     source = my_models.read_text().replace("        mean, log", slow + "        mean, log")
     my_models.write_text("import time\n" + source)

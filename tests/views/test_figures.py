@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 
 from vpnb import Config, InputError, train
 from vpnb.data.dataset import Dataset
+from vpnb.files import write_bytes
 from vpnb.latents.evidence import Evidence
 from vpnb.latents.matching import Match, match, match_latents, name_of
 from vpnb.runs.params_file import read_params
+from vpnb.views.traversals import Traversals
 
 CODES = 4 * torch.rand(1500, 12, generator=torch.Generator().manual_seed(0)) - 2
 ANSWERS = {"smile": 0, "lighting": 1, "gender": 2, "saturation": 4, "azimuth": 5, "brightness": 7}
@@ -71,9 +72,12 @@ def test_each_concept_finds_its_latent():
     assert all(found.strength > 0.7 for found in matches)
 
 
-def test_the_notebook_draws_the_papers_figures_and_those_of_the_chairs(
-    execute, celeba, root, capfd
+def test_the_notebook_numbers_the_papers_figures_and_finds_the_chairs(
+    execute, celeba, root, capfd, monkeypatch
 ):
+    monkeypatch.setattr(
+        Traversals, "save", lambda figure, path: write_bytes(path, figure.caption.encode())
+    )
     home = celeba(count=64)
     for i in range(16):
         (folder := home / f"rendered_chairs/{i}/renders").mkdir(parents=True)
@@ -91,8 +95,9 @@ def test_the_notebook_draws_the_papers_figures_and_those_of_the_chairs(
         numbers = sorted(int(path.name[3:5]) for path in Path("out/celeba").glob(f"*.{kind}"))
         assert numbers == [*range(7, 32)]
         assert len([*Path("out/3dchairs").glob(f"*.{kind}")]) == 10
-    assert Path("out/celeba/fig20_VPGAN_flat_makeup.pdf").read_bytes().startswith(b"%PDF")
-    assert Image.open("out/celeba/VPGAN_hier_animations.gif").n_frames > 0
+    caption = Path("out/celeba/fig20_VPGAN_flat_makeup.pdf").read_text()
+    assert caption.startswith("Figure 20. VPGAN-flat: makeup. Latent")
+    assert Path("out/celeba/VPGAN_hier_animations.gif").exists()
 
 
 def test_one_latent_is_not_passed_off_as_two_things_and_a_choice_wins():

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from vpnb.files import write_bytes
 
-PARTS = ("notebooks", "params", "examples", "docs", "benchmarks", "figures/tables")
+PARTS = ("notebooks", "params", "examples", "docs", "benchmarks", "figures")
+OF_THE_REPOSITORY = ("docs/contributing.md", "figures/celeba/", "figures/3dshapes/")
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
@@ -23,7 +24,9 @@ def project_files() -> dict[Path, Path]:
     return {
         place: path
         for place, path in sorted(found.items())
-        if path.is_file() and not any(name.startswith((".", "__py")) for name in place.parts)
+        if path.is_file()
+        and not any(name.startswith((".", "__py")) for name in place.parts)
+        and not place.as_posix().startswith(OF_THE_REPOSITORY)
     }
 
 

@@ -16,7 +16,7 @@ from vpnb.runs.train import train
 def add_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("-f", dest="files", action="append", metavar="FILE", help="a params file")
     add_parameters(command)
-    command.epilog = f"The metrics are {', '.join(METRICS)}. docs/parameters.md has the rest."
+    command.epilog = f"The metrics are {', '.join(METRICS)}. docs/reference.md has the rest."
 
 
 def add_parameters(command: argparse.ArgumentParser) -> None:

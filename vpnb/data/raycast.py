@@ -24,7 +24,7 @@ FAR = np.float32(1e6)  # the distance of a miss
 
 @dataclass(frozen=True)
 class Scene:
-    """The constants of the scene, fitted to official frames as docs/data.md describes."""
+    """The constants of the scene, fitted to official frames as docs/contributing.md describes."""
 
     focal: float = 1.849  # in half-widths of the image
     camera_distance: float = 3.067

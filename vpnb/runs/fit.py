@@ -131,6 +131,7 @@ def _divergence(trainer: Trainer, config: Config, images: torch.Tensor) -> str |
         with seeded(0):
             result = call(twin.loss, images, **context(config.settings, config.steps - 1))
         losses.append(as_figures(result, "loss", images)["loss"].item())
+        del result  # its graph holds the weights, which the next load may have to swap
     start, end = losses
     if end <= start + (RISE - 1) * abs(start):
         return None

@@ -32,11 +32,11 @@ def train(config: Config, data: Dataset | None = None, *, watch: Watcher | None 
         with run.writing():
             add_scores(names, run.folder, run, run, data, budget, device=run.device)
     draw(run, data)
-    _announce(run)
+    announce(run)
     return run
 
 
-def _announce(run: Run) -> None:
+def announce(run: Run) -> None:
     """Tell the terminal what the run scored and where it is."""
     lines, config = [run.caption], run.config
     for score in run.scores.values():

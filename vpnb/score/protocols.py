@@ -1,4 +1,4 @@
-"""The VP metric's named protocols. docs/scoring.md says where each comes from."""
+"""The VP metric's named protocols. docs/metrics.md says where each comes from."""
 
 import math
 from collections.abc import Collection
