@@ -1,4 +1,4 @@
-"""Writes Debian's dataset-fashion-mnist as PNG files: python tools/fashion_mnist.py FOLDER
+"""Writes Debian's dataset-fashion-mnist as PNG files: python examples/fashion_mnist.py FOLDER
 
 The pictures and their classes are Zalando's (Xiao, Rasul and Vollgraf, 2017; MIT licence). The
 other columns of labels.csv are measured from the pixels.

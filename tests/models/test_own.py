@@ -29,6 +29,7 @@ def weights(run):
     return run.model.state_dict()
 
 
+@pytest.mark.draws
 def test_it_is_trained_scored_drawn_and_explored(my_models, config, capsys):
     run = train(config(beta="2", vp_weight=1, metrics=None))
     assert run.path.name.startswith("dsprites-MyVAE-smoke-0-")

@@ -38,6 +38,7 @@ def test_a_run_goes_on_with_moved_pictures_but_not_with_changed_ones(tiny, photo
     assert vpnb.train(tiny(dataset=packed, steps=14, **steady)).folder.position()[0] == 14
 
 
+@pytest.mark.draws
 def test_labels_that_come_later_name_the_latents(tiny, photos):
     config = tiny(dataset=photos(100), width=0.5, centre=False)
     assert "redness" not in vpnb.train(config).names.values()

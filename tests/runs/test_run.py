@@ -16,6 +16,7 @@ def stored(root):
 
 
 @pytest.mark.parametrize("model", ["beta_vae", "cascade_vp"])
+@pytest.mark.draws
 def test_a_run_folder_has_everything(tiny, model):
     run = train(tiny(model=model, metrics=None, source="auto"))
     record = json.loads((run.path / "config.json").read_text())
