@@ -62,6 +62,12 @@ def stored(generator: Any, protocol: Protocol) -> Store:
     return collect(pairs, protocol.size)
 
 
+def short_run() -> Callable[[Tensor], Tensor]:
+    """A cascade_vp of 2,000 steps on rendered 3D Shapes, at 64 px."""
+    short = {"size": 64, "steps": 2000, "latent_dim": LATENTS, "source": "rendered"}
+    return vpnb.train(vpnb.Config(**short, metrics="none")).generate
+
+
 def speed(generator: Callable[[Tensor], Tensor] = disc, **changes: int) -> dict[str, Any]:
     """One repeat of `paper`, in bfloat16 where native, beside the plain loop's first epochs."""
     precision = pick_precision("auto", CPU)
@@ -76,7 +82,6 @@ def speed(generator: Callable[[Tensor], Tensor] = disc, **changes: int) -> dict[
     baseline = {"epoch_seconds": each.tolist(), "extrapolated_seconds": whole}
     ratio = whole / paper["seconds"]
     return {
-        "generator": generator.__name__,
         "paper": paper,
         "plain": baseline,
         "ratio": ratio,
@@ -102,7 +107,7 @@ def compare(generator: Any, protocol: Protocol) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    result = speed() | {"hardware": hardware(CPU), "torch": torch.__version__}
+    result = speed(short_run()) | {"hardware": hardware(CPU), "torch": torch.__version__}
     ending = "-bfloat16" if result["precision"] == "bfloat16" else ""
     write_json(RESULTS / f"vp-speed{ending}.json", result)
     print(result)
