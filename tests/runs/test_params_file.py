@@ -50,3 +50,8 @@ def test_a_path_is_kept_as_it_is(path):
 def test_a_mistake_gets_its_line(content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+def test_a_no_break_space_is_a_space(tmp_path):
+    (path := tmp_path / "p.yaml").write_text("seed:\N{NBSP}1\nsteps: 2", encoding="utf-8")
+    assert read_params(path) == {"seed": "1", "steps": "2"}

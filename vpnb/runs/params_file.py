@@ -18,7 +18,7 @@ USAGE = "Each line must be `name: value`, where a value is a word, a number or a
 
 
 def read_params(path: str | os.PathLike[str], read: Callable[[Path], str] = read_text) -> Values:
-    lines = read(Path(path).expanduser()).expandtabs().splitlines()
+    lines = read(Path(path).expanduser()).expandtabs().replace("\N{NBSP}", " ").splitlines()
     return parse_params("\n".join(line.strip() for line in lines), str(path))
 
 
