@@ -1,10 +1,12 @@
-"""A model of one's own: papermill notebooks/train.ipynb -p model examples.my_models:MyVAE"""
+"""Models of one's own: papermill notebooks/train.ipynb -p model examples.my_models:MyVAE"""
 
 import math
 
 import torch
 from torch import nn
 from torch.nn import functional as F
+
+import vpnb
 
 
 class MyVAE(nn.Module):
@@ -29,6 +31,42 @@ class MyVAE(nn.Module):
 
     def encode(self, images):
         return self.encoder(images - 0.5)[:, : self.latent_dim]
+
+
+class MyGAN(nn.Module):
+    """Its players take turns, so it has `step` in place of `loss`, and adds the VP loss itself."""
+
+    def __init__(self, image_shape, latent_dim=8, hidden=256, vp_weight=0.1):
+        super().__init__()
+        self.latent_dim, self.vp_weight, pixels = latent_dim, vp_weight, math.prod(image_shape)
+        self.generator = nn.Sequential(
+            *layers(latent_dim, hidden, pixels), nn.Sigmoid(), nn.Unflatten(1, image_shape)
+        )
+        self.critic = nn.Sequential(nn.Flatten(), *layers(pixels, hidden, 1))
+        self.vp = vpnb.VPLoss(latent_dim, image_shape)
+
+    def optimizers(self, lr):
+        players = [*self.generator.parameters(), *self.vp.parameters()], self.critic.parameters()
+        return [torch.optim.Adam(weights, lr, betas=(0.5, 0.99)) for weights in players]
+
+    def step(self, images, optimizers):
+        of_generator, of_critic = optimizers
+        z = torch.randn(len(images), self.latent_dim, device=images.device)
+        fake = self.generate(z)
+        judging = (F.softplus(self.critic(fake.detach())) + F.softplus(-self.critic(images))).mean()
+        of_critic.zero_grad()
+        judging.backward()
+        of_critic.step()
+
+        vp = self.vp(self.generate, z, first=fake)
+        loss = F.softplus(-self.critic(fake)).mean() + self.vp_weight * vp
+        of_generator.zero_grad()
+        loss.backward()
+        of_generator.step()
+        return {"loss": loss, "judging": judging, "vp": vp}
+
+    def generate(self, z):
+        return self.generator(z)
 
 
 def layers(inputs, hidden, outputs):

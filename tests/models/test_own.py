@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import vpnb
+from examples.my_models import MyGAN
 from vpnb import Config, InputError, load_run, train
 from vpnb.cli import main
 from vpnb.runs.fit import fit
@@ -286,3 +287,16 @@ def test_a_copy_of_our_file_is_a_model_of_the_users(config, root, my_models):
     my_models.write_text((root / "vpnb/models/cascade_vp.py").read_text())
     ours, copied = (train(config(model)) for model in ("cascade_vp", "my_models:CascadeVP"))
     torch.testing.assert_close(weights(ours), weights(copied), rtol=0, atol=0)
+
+
+def test_the_example_gan_trains_and_is_refused_if_a_player_has_no_optimizer(config):
+    class Forgetful(MyGAN):
+        def optimizers(self, lr):
+            return [torch.optim.Adam(net.parameters(), lr) for net in (self.generator, self.critic)]
+
+    run = train(config(MyGAN, hidden=8))
+    assert not torch.equal(
+        run.model.vp.recognizer[0].weight, run.config.build((1, 8, 8)).vp.recognizer[0].weight
+    )
+    with pytest.raises(InputError, match=r"Forgetful\.vp.* is in no optimizer"):
+        train(config(Forgetful, hidden=8))

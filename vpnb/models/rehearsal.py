@@ -57,6 +57,13 @@ def rehearse(trainer: Trainer, image_shape: Shape) -> None:
         raise InputError(f"The loss of {name} has no gradient: is it detached, or an .item()?")
     _tried(f"A training step of {name}", lambda: trainer.step(images, 0))
     trainer.state()
+    optimized = {weight for group in trainer.groups for weight in group["params"]}
+    for key, weight in model.named_parameters():
+        if weight.grad is not None and weight not in optimized:
+            raise InputError(
+                f"{name}.{key} gets a gradient but is in no optimizer, so it would never learn. "
+                "Add it in optimizers(self, lr), or freeze it with requires_grad_(False)."
+            )
     for held in tree_leaves([vars(module) for module in model.modules()]):
         if isinstance(held, Optimizer | LRScheduler) and held not in trainer.optimizers:
             raise InputError(

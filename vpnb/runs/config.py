@@ -181,6 +181,11 @@ def all_parameters(method: Method) -> list[str]:
 def _check_names(method: Method, foreign: list[str]) -> None:
     """Refuse a setting of another model, and a keyword whose name means something else."""
     for name in foreign:
+        if name == "vp_weight" and not method.is_ours:
+            raise InputError(
+                f"{method.short_name} takes its own steps, so vpnb cannot add the VP loss to it. "
+                "Give it a keyword vp_weight, and use vpnb.VPLoss in its `step`."
+            )
         owners = ", ".join(model for model, checks in OUR_SETTINGS.items() if name in checks)
         raise InputError(
             f"{name} is a setting of {owners}, not of {method.name}, whose settings are "
