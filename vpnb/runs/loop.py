@@ -28,6 +28,7 @@ from vpnb.runs.feed import batches
 from vpnb.runs.folder import CHECKPOINT, Log, RunFolder, checksum, precision_of
 from vpnb.runs.formats import upgraded_checkpoint
 from vpnb.runs.graphs import Replayer
+from vpnb.runs.memory import keeping_memory
 from vpnb.state import kernels
 
 LOG_ROWS, LONGEST_ROW = 100, 200  # a log has at least so many rows, of at most so many steps
@@ -98,6 +99,7 @@ def stepping(
 ) -> Iterator[Callable[[Tensor, int], Figures]]:
     """Yield the function that takes a step. What is tuned for it is put back afterwards."""
     with seeded(0), computing_in(precision, trainer.networks, trainer.device), ExitStack() as stack:
+        stack.enter_context(keeping_memory())
         for optimizer in trainer.optimizers if ranks.count > 1 else ():
             stack.enter_context(optimizer.register_step_pre_hook(_average_gradients))
         if is_cuda := trainer.device.type == "cuda":
