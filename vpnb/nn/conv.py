@@ -5,10 +5,12 @@ convolution, and `width` multiplies the channels.
 """
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 
 Shape = tuple[int, int, int]  # (C, H, W)
 Activation = type[nn.Module]
@@ -63,22 +65,39 @@ class Decoder(nn.Sequential):
 
 
 class Double(nn.ConvTranspose2d):
-    """A transposed 4×4 convolution of stride 2, which doubles the resolution.
-
-    To few channels a CPU computes it slowly. A plain convolution that makes each 2×2 block of the
-    output at once gives the same values faster.
-    """
+    """A transposed 4×4 convolution of stride 2, which doubles the resolution."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs, 4, stride=2, padding=1)
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
-        if not x.is_cpu or self.out_channels >= LANES or self.bias is None:
+        if not x.is_cpu:
             return super().forward(x)
-        taps = self.weight.unflatten(3, (2, 2)).unflatten(2, (2, 2)).flip(2, 4)
-        weight = taps.permute(1, 3, 5, 0, 2, 4).flatten(0, 2)
-        blocks = F.conv2d(x, weight, self.bias.repeat_interleave(4), padding=1)
-        return F.pixel_shuffle(blocks, 2)[:, :, 1:-1, 1:-1]
+        dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
+        return _Transposed.apply(x.to(dtype), self.weight.to(dtype), self.bias.to(dtype))
+
+
+class _Transposed(torch.autograd.Function):
+    """The same values and gradients from plain convolutions, which a CPU computes faster."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        if len(bias) >= LANES:
+            return F.conv_transpose2d(x, weight, bias, stride=2, padding=1)
+        # For few channels, one convolution makes each 2×2 block of the output at once.
+        taps = weight.unflatten(3, (2, 2)).unflatten(2, (2, 2)).flip(2, 4).permute(3, 5, 1, 0, 2, 4)
+        blocks = F.conv2d(x, taps.flatten(0, 2), bias.repeat(4), padding=1)
+        rows = blocks.permute(0, 2, 3, 1).unflatten(3, (2, -1)).transpose(2, 3)
+        whole = rows.reshape(len(x), 2 * x.shape[2] + 2, 2 * x.shape[3] + 2, -1)
+        return whole[:, 1:-1, 1:-1].contiguous().permute(0, 3, 1, 2)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        (x, weight), (gradient,) = ctx.saved_tensors, gradients
+        of_x = F.conv2d(gradient, weight, stride=2, padding=1)
+        of_weight = conv2d_weight(gradient, weight.shape, x, stride=2, padding=1)
+        return of_x, of_weight, gradient.sum((0, 2, 3))
 
 
 class ToMaps(nn.Module):
