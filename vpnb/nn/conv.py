@@ -71,7 +71,7 @@ class Double(nn.ConvTranspose2d):
         super().__init__(inputs, outputs, 4, stride=2, padding=1)
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
-        if not x.is_cpu:
+        if not x.is_cpu or self.bias is None:
             return super().forward(x)
         dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
         return _Transposed.apply(x.to(dtype), self.weight.to(dtype), self.bias.to(dtype))
@@ -90,7 +90,7 @@ class _Transposed(torch.autograd.Function):
         blocks = F.conv2d(x, taps.flatten(0, 2), bias.repeat(4), padding=1)
         rows = blocks.permute(0, 2, 3, 1).unflatten(3, (2, -1)).transpose(2, 3)
         whole = rows.reshape(len(x), 2 * x.shape[2] + 2, 2 * x.shape[3] + 2, -1)
-        return whole[:, 1:-1, 1:-1].contiguous().permute(0, 3, 1, 2)
+        return whole[:, 1:-1, 1:-1].permute(0, 3, 1, 2).clone(memory_format=torch.channels_last)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor]:
