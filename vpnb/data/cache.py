@@ -122,7 +122,9 @@ def store(items: Iterable[Item], count: int | None, folder: Path) -> Findings:
 
 def seal(folder: Path, size: int, found: Findings, notices: list[str]) -> None:
     """Describe a folder that has been filled. The notices are repeated each time it is opened."""
-    order = sorted(range(len(found.names)), key=found.names.__getitem__)
+    # Stored fingerprints follow the order of the names' bytes.
+    keys = [name.encode(errors="surrogateescape") for name in found.names]
+    order = sorted(range(len(keys)), key=keys.__getitem__)
     top = commonpath([*map(dirname, found.names)])
     names = [found.names[row].removeprefix(f"{top}/") for row in order]
     fingerprint = hashlib.sha256(b"".join(found.digests[row] for row in order)).hexdigest()[:16]
