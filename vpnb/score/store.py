@@ -25,7 +25,7 @@ CPU = torch.device("cpu")
 @dataclass(frozen=True)
 class Store:
     pairs: Tensor  # (N, 2, C, H, W), on the probe's device or mapped from a file
-    rows: Tensor  # (N,), where each row lies in `pairs`; on the probe's device
+    positions: Tensor  # (N,), where each row lies in `pairs`; on the probe's device
     image_shape: tuple[int, ...]  # of an image as it was made: (C, H, W)
     latents: list[int]  # those that change in some pair
     classes: Tensor  # (N,), each pair's place in `latents`
@@ -35,11 +35,13 @@ class Store:
 
     def read(self, rows: Tensor) -> Tensor:
         """Pairs (N, 2, C, H, W), on the probe's device."""
-        return self.pairs[self.rows[rows.to(self.device)].to(self.pairs.device)].to(self.device)
+        return self.pairs[self.positions[rows.to(self.device)].to(self.pairs.device)].to(
+            self.device
+        )
 
     @property
     def device(self) -> torch.device:
-        return self.rows.device
+        return self.positions.device
 
     def of_live_latents(self, most: int) -> "Store":
         """The first pairs of each live latent: equally many for each, and `most` in all at most."""
@@ -48,7 +50,7 @@ class Store:
         rows = torch.cat([rows[:each] for rows in groups]).sort().values
         return replace(
             self,
-            rows=self.rows[rows.to(self.device)],
+            positions=self.positions[rows.to(self.device)],
             latents=self.live,
             classes=self.classes[rows].unique(return_inverse=True)[1],
         )
@@ -72,7 +74,7 @@ def collect(pairs: Pairs, size: int | None, device: torch.device = CPU) -> Store
     effects = patches.mean(1).clamp(min=0).sqrt()
     return Store(
         pairs=kept,
-        rows=torch.arange(count, device=device),
+        positions=torch.arange(count, device=device),
         image_shape=tuple(first.images.shape[2:]),
         latents=latents.tolist(),
         classes=classes,
