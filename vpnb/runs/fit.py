@@ -51,6 +51,8 @@ def fit(config: Config, data: Dataset, watch: Watcher | None = None) -> Run:
     if (earlier := folder.started()) and folder.finished and earlier["steps"] == config.steps:
         check_continues(config, record, folder)
         progress.say(f"{brief(folder.path)} is trained already, and is reused.")
+        if watch and (log := folder.log()):
+            watch(log, folder.path)
     else:
         trainer = loop.start(config, data, group.process_device(config))
         with folder.lock():
