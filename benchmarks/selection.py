@@ -39,8 +39,7 @@ def path_length(run, network):
 def main(folder):
     results = read_json(RESULTS) if RESULTS.exists() else {}
     network, runs = AutoModel.from_pretrained(NETWORK).eval(), vpnb.compare(folder).runs
-    sound = runs[(runs.recipe == "leaderboard") & runs.failure.isna()]
-    for _, seeds in sound.groupby("row"):
+    for _, seeds in runs[runs.failure.isna()].groupby("row"):
         if len(seeds) < 3 or {*seeds.run} <= results.keys():
             continue
         opened = [vpnb.load_run(path) for path in seeds.path]
