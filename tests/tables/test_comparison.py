@@ -1,5 +1,6 @@
 """Tables of any runs."""
 
+import json
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ import pytest
 
 import vpnb
 from vpnb import Config, InputError, compare, evaluate
+from vpnb.cli import main
 from vpnb.formats import Table
 
 NASTY = "=cmd|$x_1$ *a* <b> & 100% #1 \\ {~^}\n[x](y) 猫"
@@ -99,16 +101,37 @@ def test_the_latex_compiles(record):
     assert done.returncode == 0, done.stdout
 
 
-def test_seeds_are_ranked_by_how_well_they_agree(my_models):
+def test_seeds_are_ranked_by_the_latents_told_apart_and_not_by_the_vp_score(record, capsys):
+    def scored(value, told_apart, **parameters):
+        path = record({"vp": value}, protocol={"visible": True}, **parameters) / "scores.json"
+        scores = json.loads(path.read_text())
+        path.write_text(json.dumps({"vp": scores["vp"] | {"told_apart": told_apart}}))
+
+    scored(0.9, 1.6, seed=0)
+    scored(0.6, 4.3, seed=1)
+    scored(0.99, 7.9, seed=2, failure="diverged")
+    record({"mig": 0.5}, seed=3)
+    scored(0.7, 5.0, model="qlae")  # one seed leaves nothing to choose
+    ranking = compare("records").ranking()
+    assert [row[2:5] for row in ranking.rows] == [[1, "4.3", "60.0"], [0, "1.6", "90.0"]]
+    main(["compare", "records"])
+    assert str(ranking) in capsys.readouterr().out
+    with pytest.raises(InputError, match="udr"):
+        compare("records").ranking(by="mig")
+
+
+def test_udr_ranks_seeds_by_how_well_they_agree(my_models, capsys):
     runs = []
     for seed in range(3):
         given = {"dataset": "dsprites", "budget": "smoke", "size": 8, "steps": 1, "metrics": "mig"}
         runs.append(vpnb.train(Config(model="my_models:MyVAE", seed=seed, **given)))
     # Seeds 0 and 2 become the same model.
     shutil.copy(runs[0].path / "weights.safetensors", runs[2].path)
-    assert not compare(runs).ranking().rows
-    rows = compare(runs).ranking(type(runs[0].model)).rows
-    assert (rows[-1][2], rows[0][3]) == (1, rows[1][3])
+    assert not compare(runs).ranking(by="udr").rows
+    ranking = compare(runs).ranking(type(runs[0].model), by="udr")
+    assert (ranking.rows[-1][2], ranking.rows[0][3]) == (1, ranking.rows[1][3])
+    main(["compare", str(runs[0].path.parent), "--by", "udr", "--model", "my_models:MyVAE"])
+    assert str(ranking) in capsys.readouterr().out
 
 
 def test_runs_with_tf32_are_not_averaged_with_those_without(record):

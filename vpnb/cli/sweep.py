@@ -62,7 +62,7 @@ def run(options: argparse.Namespace) -> None:
     for kind in ("md", "csv", "tex", "png"):  # an earlier sweep's would pass for this one's
         Path(f"{stem}.{kind}").unlink(missing_ok=True)
     if folders := [outcome.folder for outcome in outcomes if outcome.folder]:
-        report(folders, stem, [config.model for config in configs])
+        report(folders, stem)
     if any(outcome.folder is None for outcome in outcomes):
         progress.say("The time is up. The same command goes on from here.")
         sys.exit(UNFINISHED)

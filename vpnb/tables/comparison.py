@@ -127,6 +127,8 @@ class Comparison:
         if self.has_live:
             shown["Live latents"] = column("live")
             notes.append("Scores that need no labels are easier with fewer live latents.")
+        if "vp" in metrics:
+            notes.append("A model that has a prior of its own has its VP score over that prior.")
         header = ["Model", *shown, *(TITLES[name] for name in metrics), "Seeds"]
         columns = [column("title"), *shown.values(), *map(column, metrics), column("seeds")]
         datasets = column("dataset")
@@ -200,12 +202,12 @@ class Comparison:
             lines.append(", ".join([self._title(group.iloc[0]), *details]))
         return plot.against(self.frame.assign(line=lines), metrics, setting, self.table().caption)
 
-    def ranking(self, model: Any = None) -> Table:
-        """Each row's seeds by their UDR, which needs no labels, beside their VP scores.
+    def ranking(self, model: Any = None, by: str = "told_apart") -> Table:
+        """Each row's seeds in order of a measure that needs no labels: "told_apart" or "udr".
 
-        It opens the runs, so those of your own models need `model`: a class, or a list of them.
+        UDR opens the runs, so those of your own models need `model`: a class, or a list of them.
         """
-        return ranking.by_udr(self.groups, model if isinstance(model, list | tuple) else [model])
+        return ranking.rank(self.groups, by, model if isinstance(model, list | tuple) else [model])
 
     def _settings(self, run: pd.Series) -> dict[str, Any]:
         return {column: run.settings.get(name) for column, name in self.settings.items()}

@@ -28,6 +28,7 @@ from vpnb.values import BUDGETS
 NAMING = ["dataset", "model", "budget", "recipe", "source"]
 ABOUT = ["latents", "steps", "weight", "data", "code", "precision", "hardware", "failure", "run"]
 ABOUT += ["supervised"]
+LATENTS = ["live", "dead", "told_apart"]
 HELD = ["experiment", "title", "settings", "changed", "path", "origin"]
 # The title of each column of scores, in the tables' order.
 TITLES = {
@@ -87,8 +88,9 @@ def _rows(folders: list[Path], recipes: dict[str, str]) -> Iterator[dict[str, An
 
 
 def _frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    columns = [*NAMING, "seed", *TITLES, "live", "dead", *ABOUT, *PROTOCOLS, *HELD]
-    kinds = dict.fromkeys(TITLES, "float") | dict.fromkeys([*PROTOCOLS, "hardware"], "string")
+    columns = [*NAMING, "seed", *TITLES, *LATENTS, *ABOUT, *PROTOCOLS, *HELD]
+    kinds = dict.fromkeys([*TITLES, "told_apart"], "float")
+    kinds |= dict.fromkeys([*PROTOCOLS, "hardware"], "string")
     kinds |= dict.fromkeys(["latents", "live", "dead"], "Int64")
     return pd.DataFrame([*rows], columns=columns).astype(kinds)
 
@@ -122,13 +124,13 @@ def _row(folder: Path, recipes: dict[str, str]) -> dict[str, Any]:
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"Its {SCORES} does not hold proper scores ({error!r}).") from error
     if failure := record.get("failure") or (None if scores else record.get("error")):
-        row |= dict.fromkeys([*TITLES, "live", "dead"]) | {"failure": failure}
+        row |= dict.fromkeys([*TITLES, *LATENTS]) | {"failure": failure}
     return row
 
 
 def _scores(scores: dict[str, Any]) -> dict[str, Any]:
     """Each score with its protocol; and the live and dead latents, by the first that has them."""
-    row: dict[str, Any] = {}
+    row: dict[str, Any] = {"told_apart": scores.get("vp", {}).get("told_apart")}
     for name, score in ((name, scores[name]) for name in METRICS if name in scores):
         fields = {name: "value"} | {f"{name}_{key}": key for key in METRICS[name].extras}
         row |= {column: float(score[key]) for column, key in fields.items()}
