@@ -135,7 +135,7 @@ def main() -> int:
         if unfinished := any(outcome.folder is None for outcome in outcomes):
             break
     if (folder / "records").exists():
-        report([folder / "records"], folder / "table", [])
+        report([folder / "records"], folder / "table")
     return UNFINISHED if unfinished else int(failed)
 
 
