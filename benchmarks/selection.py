@@ -7,8 +7,8 @@ import sys
 
 import vpnb
 from vpnb.files import read_json, write_json
-from vpnb.metrics.udr import udr
 from vpnb.paths import locate
+from vpnb.tables.ranking import udr_of_seeds
 
 RESULTS = locate("figures/benchmarks/selection.json")
 
@@ -16,11 +16,10 @@ RESULTS = locate("figures/benchmarks/selection.json")
 def main(folder):
     results, runs = read_json(RESULTS), vpnb.compare(folder).runs
     for _, seeds in runs[runs.failure.isna()].groupby("row"):
-        if len(seeds) < 3 or {*seeds.run} <= results.keys():
+        if {*seeds.run} <= results.keys():
             continue
-        opened = [vpnb.load_run(path) for path in seeds.path]
-        for run, agreement in zip(opened, udr(opened, opened[0].load_data()), strict=True):
-            results[run.path.name] = {"udr": agreement}
+        for index, agreement in udr_of_seeds(seeds).items():
+            results[seeds.run[index]] = {"udr": agreement}
         write_json(RESULTS, dict(sorted(results.items())))
 
 

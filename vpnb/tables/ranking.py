@@ -27,7 +27,7 @@ def rank(groups: Sequence[pd.DataFrame], by: str, models: Sequence[Any]) -> Tabl
     by, rows = choose("measure", by, TITLES), []
     for group in groups:
         sound = group[group.failure.isna()]
-        merits = 100 * _udr(sound, models) if by == "udr" else sound.told_apart.dropna()
+        merits = 100 * udr_of_seeds(sound, models) if by == "udr" else sound.told_apart.dropna()
         if len(merits) < 2:
             continue
         for index, merit in merits.sort_values(ascending=False).items():
@@ -39,7 +39,7 @@ def rank(groups: Sequence[pd.DataFrame], by: str, models: Sequence[Any]) -> Tabl
     return Table(header, rows, f"Each experiment's seeds, the best first by {CAPTIONS[by]}.")
 
 
-def _udr(seeds: pd.DataFrame, models: Sequence[Any]) -> pd.Series:
+def udr_of_seeds(seeds: pd.DataFrame, models: Sequence[Any] = ()) -> pd.Series:
     """The UDR of each seed that has its weights, or of none if they cannot be compared."""
     classes = {m if isinstance(m, str) else Method.of(m).name: m for m in models if m is not None}
     finished = [run for run in seeds.itertuples() if RunFolder(run.path).finished]
