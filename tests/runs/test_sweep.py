@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 
 import vpnb
 from vpnb import InputError, compare, train
@@ -79,6 +80,17 @@ def test_a_record_is_not_replaced_by_one_with_fewer_metrics():
     Path("s.yaml").write_text(SMALL)
     assert record("mig") == record("independence") == ["mig"]
     assert record("mig,independence") == ["mig", "independence"]
+
+
+def test_a_run_in_another_precision_replaces_no_record(monkeypatch):
+    Path("s.yaml").write_text(SMALL)
+    for has_bfloat16 in (False, True):
+        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda has=has_bfloat16: has)
+        (config,) = grid(read_params("s.yaml") | {"precision": "auto", "device": "cpu"})
+        run = train(config)
+        sweep([config], records=Path(RECORDS))
+        shutil.rmtree(run.path)
+    assert compare(RECORDS).runs.precision.tolist() == ["bfloat16", "float32"]
 
 
 @pytest.mark.parametrize("fault", ["raise ValueError('unlucky')", "os.kill(os.getpid(), 9)"])

@@ -13,7 +13,7 @@ from vpnb.formats import Table
 from vpnb.paths import brief, locate, runs_folder
 from vpnb.runs import jobs
 from vpnb.runs.config import Config
-from vpnb.runs.folder import ANIMATION, CONFIG, SCORES, RunFolder
+from vpnb.runs.folder import ANIMATION, CONFIG, SCORES, RunFolder, precision_of
 from vpnb.runs.formats import upgraded_scores
 from vpnb.runs.grid import SAME_RUN
 from vpnb.runs.identity import Record, folder_for, new_record
@@ -150,7 +150,10 @@ def _keep(plan: Planned, folder: RunFolder, records: Path | None) -> None:
     """Copy a result to the records. One that is there gives way only if no metric is lost."""
     if records is None:
         return
-    kept = folder_for(plan.config, plan.record, records)
+    # `auto` would also match the record of a run in the other precision.
+    precision = precision_of(folder.record() or plan.record)
+    exact = plan.record | {"precision": precision, "precision_asked": precision}
+    kept = folder_for(plan.config, exact, records)
     theirs, ours = (upgraded_scores(each.read(SCORES)) for each in (kept, folder))
     if lost := [name for name in theirs if name not in ours]:
         progress.say(f"{brief(kept.path)} is not replaced, since this run lacks {', '.join(lost)}.")
