@@ -65,7 +65,7 @@ def stored(generator: Any, protocol: Protocol) -> Store:
 def short_run() -> Callable[[Tensor], Tensor]:
     """A cascade_vp of 2,000 steps on rendered 3D Shapes, at 64 px."""
     short = {"size": 64, "steps": 2000, "latent_dim": LATENTS, "source": "rendered"}
-    return vpnb.train(vpnb.Config(**short, metrics="none")).generate
+    return vpnb.train(vpnb.Config(model="cascade_vp", **short, metrics="none")).generate
 
 
 def speed(generator: Callable[[Tensor], Tensor] = disc, **changes: int) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpnb.errors import InputError, check_count, choose
-from vpnb.nn.conv import ConvNet
+from vpnb.nn.conv import ConvNet, Shape
 
 Generator = Callable[[Tensor], Tensor]  # codes (N, K) to images (N, C, H, W)
 
@@ -144,3 +144,9 @@ class VPLoss(nn.Module):
             seen = seen + self.noise * torch.randn(seen.shape, generator=rng, device=seen.device)
         log_q = -F.cross_entropy(self.recognizer(seen), dimension, reduction="none")
         return -torch.logaddexp(log_q, torch.full_like(log_q, LOG_FLOOR)).mean()
+
+
+def small_vp_loss(latent_dim: int, image_shape: Shape, width: float, noise: float) -> VPLoss:
+    """The loss for images in [0, 1], with a recognizer of `width` times Table 12's size."""
+    recognizer = ConvNet(image_shape, latent_dim, width, hidden=math.ceil(256 * width))
+    return VPLoss(latent_dim, image_shape, noise=noise, value_range=None, recognizer=recognizer)

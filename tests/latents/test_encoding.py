@@ -39,7 +39,7 @@ def test_frames_of_celeba_get_the_runs_crop_in_any_folder(tint, celeba):
 
 
 def test_the_command_writes_what_the_run_encodes_and_no_formula(tiny, photos, capsys):
-    run = vpnb.train(tiny(dataset=photos()))
+    run = vpnb.train(tiny(dataset=photos(), model="cascade_vp"))
     Image.new("L", (40, 30), 90).save(photos(2, "new") / "=1+1.png")
     main(["encode", "run", "new", "--out", "out/codes.csv"])
     frame = pd.read_csv("out/codes.csv", index_col="file")

@@ -93,7 +93,8 @@ def test_the_numbers_of_a_discrete_latents_categories_do_not_matter(metric):
 
 
 def test_a_run_tells_its_discrete_column_and_its_kl(tiny):
-    run, data = vpnb.train(tiny(metrics="mig")), vpnb.load_dataset("dsprites", source="rendered")
+    run = vpnb.train(tiny(model="cascade_vp", metrics="mig"))
+    data = vpnb.load_dataset("dsprites", source="rendered")
     assert run.scores["mig"]["protocol"]["discrete"] == [6]
     score = factorvae_score(run, data, protocol="cascade_vae", votes=5)
     assert score == factorvae_score(run.encode, data, protocol="cascade_vae", votes=5)

@@ -61,7 +61,8 @@ def test_the_gpus_assignment_is_exact_for_two_categories_and_close_for_three(cou
 def test_doubling_the_vp_weight_doubles_its_gradient_on_the_model(tiny, dataset):
     gradients = []
     for weight in (0, 100, 200):
-        trainer, images = start(tiny(dataset=dataset, vp_weight=weight, centre=False))
+        config = tiny(model="cascade_vp", dataset=dataset, vp_weight=weight, centre=False)
+        trainer, images = start(config)
         torch.manual_seed(0)
         trainer.losses(images, 11)["loss"].backward()
         gradients.append(torch.cat([p.grad.flatten() for p in trainer.model.decoder.parameters()]))
@@ -81,7 +82,8 @@ def test_each_latent_pays_its_own_beta(tiny):
 
 
 def test_adams_moments_start_again_at_each_stage(tiny):
-    trainer, images = start(tiny(steps=10, cascade_share=0.6, staged_latents=2, categories=0))
+    stages = {"cascade_share": 0.6, "staged_latents": 2, "categories": 0}
+    trainer, images = start(tiny(model="cascade_vp", steps=10, **stages))
     ages = []
     for step in range(10):
         trainer.step(images, step)
@@ -90,7 +92,7 @@ def test_adams_moments_start_again_at_each_stage(tiny):
 
 
 def test_the_code_of_an_image_has_the_category_that_draws_it_best(tiny):
-    trainer, images = start(tiny())
+    trainer, images = start(tiny(model="cascade_vp"))
     codes, errors = trainer.model.encode(images), []
     for category in range(3):
         drawn = trainer.model.generate(codes.index_fill(1, torch.tensor([-1]), category))
@@ -112,13 +114,19 @@ def test_every_paper_model_learns_from_a_step(dataset, model):
 
 @pytest.mark.parametrize(
     "changes",
-    [{"budget": "paper"}, {"movable": True}, {"model": "factor_vae"}, {"model": "beta_tcvae"}],
+    [
+        {"budget": "paper"},
+        {"model": "scene_vae", "vp_weight": 1},
+        {"model": "cascade_vp", "movable": True},
+        {"model": "factor_vae"},
+        {"model": "beta_tcvae"},
+    ],
 )
 def test_a_step_reads_no_value_and_makes_no_tensor_on_another_device(
     changes, monkeypatch, one_device
 ):
     monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)  # fused Adam has no meta kernel
-    config = Config(**{"budget": "smoke", "centre": False} | changes)
+    config = Config(**{"budget": "smoke"} | changes)
     trainer, images = start(config, "meta")
     images = images.to("meta")
     with one_device:

@@ -53,7 +53,7 @@ def test_the_main_command_works_in_a_terminal(tmp_path):
     assert code == 0, screen
     assert "30/30 [" in screen
     assert "FactorVAE score" in screen
-    assert (tmp_path / "runs/dsprites-cascade_vp-smoke-0/traversals.gif").exists()
+    assert (tmp_path / "runs/dsprites-scene_vae-smoke-0/traversals.gif").exists()
     (executed,) = (path.read_text("utf-8") for path in (tmp_path / "runs/notebooks").iterdir())
     assert executed.count('"image/png"') == 5
     assert "step/s" not in executed

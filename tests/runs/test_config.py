@@ -55,12 +55,12 @@ def test_values_are_understood_as_people_type_them():
         ({"lr": 0}, "lr must be a number above 0"),
         ({"lr": "nan"}, "lr must be"),
         ({"vp_weight": float("inf")}, "vp_weight must be"),
-        ({"beta_low": "1 to 0"}, "Each value of beta_low"),
-        ({"beta_low": "1,5"}, "Write one number, as 1.5"),
-        ({"beta_low": [4, 1]}, "A list is a list of runs"),
+        ({"detail": "1 to 0"}, "Each value of detail"),
+        ({"detail": "1,5"}, "Write one number, as 1.5"),
+        ({"detail": [4, 1]}, "A list is a list of runs"),
         ({"model": "beta_vae", "beta_low": 4}, "not of beta_vae, whose settings are .* beta"),
         ({"size": 48}, "power of two"),
-        ({"centre": "maybe"}, "true or false"),
+        ({"mirror": "maybe"}, "true or false"),
         ({"out": 7}, "-r instead of -p"),
         ({"model": "vpgan", "beta_low": 1}, "cascade_vp, not of vpgan"),
         ({"layers": "table13"}, "a setting of infogan, vpgan"),
@@ -69,7 +69,10 @@ def test_values_are_understood_as_people_type_them():
         ({"model": "vpgan", "latent_split": "2,2", "latent_dim": 5}, "adds up to 4"),
         ({"model": "vpgan", "latent_split": [1] * 9}, "9 groups"),
         ({"model": "vpgan", "latent_split": "2,0"}, "Each value of latent_split"),
-        ({"latent_dim": 2, "colour_latents": 2}, "must be above colour_latents"),
+        (
+            {"model": "cascade_vp", "latent_dim": 2, "colour_latents": 2},
+            "must be above colour_latents",
+        ),
     ],
 )
 def test_a_mistake_gets_its_cause(given, cause):
@@ -115,7 +118,7 @@ def test_a_data_set_is_a_name_or_else_a_path(tmp_path, monkeypatch, typed, meant
 
 def test_a_run_on_an_archive_is_named_after_it():
     cats, dogs = Config(dataset="cats/all.tar.gz"), Config(dataset="dogs/all.tar.gz")
-    assert cats.stem == dogs.stem == "all-cascade_vp-quick-0"
+    assert cats.stem == dogs.stem == "all-scene_vae-quick-0"
     assert cats.metrics == "vp"
 
 

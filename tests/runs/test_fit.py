@@ -41,7 +41,9 @@ def interrupt(config, step):
     "changes",
     [
         {"dataset": "dsprites"},
-        {"colour_latents": 2},
+        {"vp_weight": 1},
+        {"model": "cascade_vp"},
+        {"model": "cascade_vp", "colour_latents": 2},
         {
             "model": "vpgan",
             "layers": "U8 M2:8 N8 U8 M2:8",
@@ -171,7 +173,7 @@ def test_more_steps_continue_a_run_whose_schedule_is_constant(tiny, tmp_path, ca
     [
         ({"lr": 0.5, "seed": 4}, r"seed: 0 there, 4 here\n  lr: \S+ there, 0.5 here"),
         ({"dataset": "3dshapes"}, "data: dsprites there, 3dshapes here"),
-        ({"model": "vpgan"}, "model: cascade_vp there, vpgan here"),
+        ({"model": "vpgan"}, "model: scene_vae there, vpgan here"),
         ({"steps": 6}, "cannot be shortened"),
         ({"steps": 24}, "scales its schedule"),
     ],

@@ -86,7 +86,8 @@ def part(tensors, prefix):
 
 def test_the_gradients_are_one_processs_on_the_joined_batch_and_the_ranks_stay_identical(tiny):
     shared = {"batch_size": 8, "processes": 2, "lr": 1e-4}
-    configs = {"vae": tiny(categories=0, staged_latents=0, centre=False, **shared)}
+    plain = {"model": "cascade_vp", "categories": 0, "staged_latents": 0, "centre": False}
+    configs = {"vae": tiny(**plain, **shared)}
     configs |= {"gan": tiny(model="vpgan", **shared)}
     given = json.dumps({name: config.parameters() for name, config in configs.items()})
     ranks = [subprocess.Popen([sys.executable, "-c", RANK, rank, given]) for rank in "01"]

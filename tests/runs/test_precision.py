@@ -25,8 +25,8 @@ KINDS = [
     *({"model": model} for model in MODELS if model not in ROUNDING),
     {"model": "qlae", "levels": 1024},
     {"model": "tripod", "levels": 1024, "hessian_weight": 0},  # whose gradient is very noisy
-    {"dataset": "3dshapes"},
-    {"movable": True, "vp_logits": True},
+    {"model": "cascade_vp", "dataset": "3dshapes"},
+    {"model": "cascade_vp", "movable": True, "vp_logits": True},
     WIDE_GAN | {"vp_view": "stack"},
 ]
 
@@ -71,7 +71,8 @@ def test_only_convolutions_are_lowered_and_the_step_agrees(tiny, machine, change
     (meant, slope, _), (found, low, seen) = (step(config, kind, number) for kind in PAIR)
     torch.testing.assert_close(found, meant, rtol=0.02, atol=0.02)
     assert 0 < (low - slope).norm() < 0.15 * slope.norm()
-    exact = {torch.float32} if config.model == "tripod" else set()  # for its second differences
+    # Tripod's second differences and the scene's colours need all their digits.
+    exact = {torch.float32} if config.model in ("tripod", "scene_vae") else set()
     assert seen["convolution"] == {torch.bfloat16} | exact
     assert seen["addmm"] == seen["softplus"] == {torch.float32}
 

@@ -88,7 +88,7 @@ def check_stop(page):
     red = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
     red.filter(has_text="Stopped.").wait_for()
     assert [len(text.strip().splitlines()) for text in red.all_inner_texts()] == [1]
-    assert page.get_by_text("Training cascade_vp on dsprites").count() == 1
+    assert page.get_by_text("Training scene_vae on dsprites").count() == 1
 
 
 def check_layout(both):

@@ -96,7 +96,7 @@ def test_an_upload_starts_both_models_and_a_bad_one_is_explained():
 
 
 def test_a_run_starts_from_its_data_and_has_a_selector_for_its_category(tiny):
-    opened = vpnb.train(tiny(width=1, centre=False, steps=1))
+    opened = vpnb.train(tiny(model="cascade_vp", width=1, centre=False, steps=1))
     view = vpnb.explore(opened)
     press(view, "Data image")
     row = int(words(view).split("Row ")[1].split()[0].replace(",", ""))

@@ -10,6 +10,7 @@ from vpnb.models.factor_vae import FactorVAE
 from vpnb.models.infogan import InfoGAN
 from vpnb.models.lie_vae import LieVAE
 from vpnb.models.qlae import QLAE
+from vpnb.models.scene_vae import SceneVAE
 from vpnb.models.tripod import Tripod
 from vpnb.models.vpgan import VPGAN, FlatVPGAN
 
@@ -19,6 +20,7 @@ MODELS: dict[str, Any] = {
     "beta_tcvae": BetaTCVAE,
     "cascade_vae": CascadeVAE,
     "cascade_vp": CascadeVP,
+    "scene_vae": SceneVAE,
     "qlae": QLAE,
     "tripod": Tripod,
     "lie_vae": LieVAE,

@@ -128,6 +128,18 @@ def of_baseline(name: str) -> Any:
     return staticmethod(recipe)
 
 
+SCENE_VAES: dict[str, Values] = {
+    "smoke": SMOKE,
+    "quick": {"steps": 16_000},
+    "medium": {"batch_size": 32},
+    "paper": {"width": 1.0},
+}
+
+
+def scene_vae(dataset: str, budget: str) -> Values:
+    return {"lr": 0.002, "decay_share": 0.4} | SCENE_VAES[budget]
+
+
 # The GANs. They share all but their regularizer and, for the flat one, the generator.
 
 QUICK_GAN: Values = {

@@ -1,7 +1,6 @@
 """A model with its optimizers: one step of training, and the state that a checkpoint keeps."""
 
 import json
-import math
 from typing import Any
 
 import torch
@@ -11,7 +10,6 @@ from torch.optim import Adam, Optimizer
 from vpnb import ranks
 from vpnb.errors import InputError
 from vpnb.models.contract import Figures, Model, as_figures, call, has, sample_codes
-from vpnb.nn.conv import ConvNet, Shape
 from vpnb.values import Values
 from vpnb.variation import VPLoss
 
@@ -29,13 +27,6 @@ def context(settings: Values, iteration: int) -> Values:
     """What a model's methods may ask for at a step, which is counted from 0."""
     progress = iteration / settings["steps"]
     return {"progress": progress, "iteration": iteration, "batch_size": settings["batch_size"]}
-
-
-def added_vp(model: Model, image_shape: Shape, settings: Values) -> VPLoss:
-    """The VP loss that the loop adds to the `loss` of a model that has none of its own."""
-    count, width, noise = int(model.latent_dim), settings["vp_width"], settings["vp_noise"]
-    recognizer = ConvNet(image_shape, count, width, hidden=math.ceil(256 * width))
-    return VPLoss(count, image_shape, noise=noise, value_range=None, recognizer=recognizer)
 
 
 class Trainer:

@@ -13,7 +13,7 @@ from vpnb.models import MODELS
 from vpnb.models.contract import Model
 from vpnb.models.method import OF_THE_LOOP, Method
 from vpnb.models.rehearsal import construct
-from vpnb.models.trainer import Trainer, added_vp
+from vpnb.models.trainer import Trainer
 from vpnb.nn.conv import Shape
 from vpnb.paths import locate
 from vpnb.randomness import seeded
@@ -21,11 +21,12 @@ from vpnb.runs.formats import upgraded
 from vpnb.runs.metrics import METRICS, usual_metrics
 from vpnb.runs.parameters import cell_values, check_parameters, gather
 from vpnb.values import BUDGETS, Check, Values, count, number, one_of
+from vpnb.variation import small_vp_loss
 
 NAMING = ("dataset", "model", "budget", "seed")
 CHECKS: dict[str, Check] = {
     "dataset": lambda _, given: identify(given, locate(".")),
-    "model": lambda _, given: Method.of(given).name,
+    "model": lambda _, given: Method.of(given),
     "budget": one_of(BUDGETS),
     "seed": values.seed,
     "source": one_of(SOURCES),
@@ -63,7 +64,7 @@ class Config:
     """
 
     dataset: str = "3dshapes"
-    model: str = "cascade_vp"
+    model: str  # by default, as `method_of` chooses
     budget: str = "quick"
     seed: int = 0
     source: str = "auto"
@@ -83,16 +84,17 @@ class Config:
     given: Values
 
     def __init__(self, /, **given: Any) -> None:
-        method = Method.of(given.get("model") or self.model)
+        method = method_of(given)
         check_parameters(given, all_parameters(method))
         given = {k: v for k, v in given.items() if v is not None and not k.startswith("PAPERMILL_")}
-        given["model"], checks = method, CHECKS | method.checks
+        given |= {"model": method} if "model" in given else {}
+        checks = CHECKS | method.checks
         _check_names(method, [name for name in given if name not in checks])
         clean = {name: checks[name](name, value) for name, value in given.items()}
         vars(self).update({name: clean[name] for name in CHECKS if name in clean})
         chosen = {name: value for name, value in clean.items() if name not in CHECKS}
         settings = method.settings(self.dataset, self.budget, chosen)
-        vars(self).update(method=method, settings=settings, given=clean | {"model": method})
+        vars(self).update(model=method.name, method=method, settings=settings, given=clean)
         vars(self)["metrics"] = self.metrics or self.usual_metrics()
         check_source(self.dataset, self.source)
         if self.batch_size % self.processes:
@@ -105,8 +107,7 @@ class Config:
     def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
         """The config that a notebook's `globals()` describe."""
         given = cell_values(namespace, core := ("dataset", "model", "budget"))
-        method = Method.of(given.get("model") or cls.model)
-        return cls(**gather(namespace, given, all_parameters(method), core) | {"model": method})
+        return cls(**gather(namespace, given, all_parameters(method_of(given)), core))
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], **changes: Any) -> Self:
@@ -133,10 +134,10 @@ class Config:
 
     def trainer(self, image_shape: Shape, device: torch.device) -> Trainer:
         """The untrained model on a device, with its optimizers."""
-        model = self.build(image_shape)
+        model, vp = self.build(image_shape), None
         with seeded(self.seed, 1):
-            adds_vp = self.method.takes_added_vp and self.vp_weight
-            vp = added_vp(model, image_shape, self.settings) if adds_vp else None
+            if self.method.takes_added_vp and self.vp_weight:
+                vp = small_vp_loss(int(model.latent_dim), image_shape, self.vp_width, self.vp_noise)
             return Trainer(model, vp, self.settings, device)
 
     def __getattr__(self, name: str) -> Any:
@@ -184,6 +185,13 @@ class Config:
         """How the name of its default folder begins."""
         data = re.sub(r"[^\w.-]+", "_", title(self.dataset)).lstrip(".")
         return f"{data}-{self.method.short_name}-{self.budget}-{self.seed}"
+
+
+def method_of(given: Mapping[str, Any]) -> Method:
+    """The model that these parameters name, or else the paper's VAE if the budget affords it."""
+    budget = CHECKS["budget"]("budget", given.get("budget") or Config.budget)
+    usual = "cascade_vp" if budget in ("medium", "paper") else "scene_vae"
+    return Method.of(given.get("model") or usual)
 
 
 def all_parameters(method: Method) -> list[str]:

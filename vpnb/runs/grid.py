@@ -11,7 +11,7 @@ from vpnb.data.catalog import NAMES, identify
 from vpnb.errors import InputError
 from vpnb.models.method import Method
 from vpnb.paths import locate
-from vpnb.runs.config import CHECKS, NAMING, OUR_SETTINGS, Config
+from vpnb.runs.config import CHECKS, NAMING, OUR_SETTINGS, Config, method_of
 from vpnb.runs.params_file import parse_params
 from vpnb.values import TAKE_LISTS
 
@@ -49,7 +49,7 @@ def grid(given: Mapping[str, Any], tell: bool = True) -> list[Config]:
     naming = {name: _several(name, given[name], None) for name in reversed(NAMING) if name in given}
     points = _points(naming)
     rest = {name: value for name, value in given.items() if name not in NAMING}
-    known = [CHECKS | Method.of(point.get("model") or Config.model).checks for point in points]
+    known = [CHECKS | method_of(point).checks for point in points]
     shared = {name for names in known for name in names}
     configs, left_out, is_run = [], set(), defaultdict[tuple[str, Any], bool](bool)
     for point, checks in zip(points, known, strict=True):

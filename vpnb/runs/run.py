@@ -20,6 +20,7 @@ from vpnb.models import contract
 from vpnb.models.contract import Model
 from vpnb.models.gan import GAN
 from vpnb.models.rehearsal import check_outputs
+from vpnb.models.scene_vae import SceneVAE
 from vpnb.models.vae import VAE, categories
 from vpnb.paths import locate
 from vpnb.runs.config import Config
@@ -84,7 +85,7 @@ class Run:
 
     @property
     def has_posterior(self) -> bool:
-        return isinstance(self.model, VAE)
+        return isinstance(self.model, VAE | SceneVAE)
 
     @property
     def levels(self) -> dict[str, range]:
