@@ -1,5 +1,4 @@
 # For `vpnb sweep --record`: the default model, with one recipe on three data sets.
-# For the same with the VP loss: -p vp_weight 1
 dataset: [3dshapes, dsprites, cars3d]
 model: scene_vae
 seed: [0, 1, 2, 3, 4]

@@ -92,6 +92,15 @@ def test_the_claims_lead_with_the_largest_budget(record, tables):
     assert [own.budget.iloc[0] for own in tables().comparable] == ["paper", "medium", "quick"]
 
 
+def test_the_default_model_is_compared_with_its_vp_seed_by_seed(record, tables):
+    for seed, (plain, added) in enumerate([(0.2, 0.21), (0.5, 0.52), (0.8, 0.83)]):
+        record({"mig": plain}, seed=seed)
+        record({"mig": added}, seed=seed, vp_weight=1)
+    record({"mig": 0.1}, seed=3)
+    (row,) = tables().table("scene-vp").to_dict("records")
+    assert (row["Difference"], row["95% interval"]) == ("+2.0", "−0.5 to +4.5")
+
+
 def test_a_recipe_is_default_or_the_name_of_its_params_file(record):
     Path("params").mkdir()
     Path("params/mine.yaml").write_text("dataset: dsprites\nlr: 1e-2\nseed: 5")

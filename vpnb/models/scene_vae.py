@@ -71,8 +71,9 @@ class SceneVAE(nn.Module):
 
     def optimizers(self, lr: float) -> list[torch.optim.Optimizer]:
         networks = [weight for weight in self.parameters() if weight is not self.turn]
-        groups = [{"params": networks}, {"params": [self.turn], "lr": 2 * lr}]
-        return [torch.optim.Adam(groups, lr, betas=(0.9, 0.99), fused=True)]
+        adam = torch.optim.Adam(networks, lr, betas=(0.9, 0.99), fused=True)
+        adam.add_param_group({"params": [self.turn], "lr": 2 * lr})
+        return [adam]
 
     @torch.no_grad()
     def before_training(self, images: Tensor) -> None:
