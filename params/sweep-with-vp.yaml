@@ -1,4 +1,4 @@
-# For `vpnb sweep --record`: the default model with the VP loss, beside sweep-any-pictures.yaml.
+# For `vpnb sweep --record`: scene_vae with the VP loss, beside sweep-any-pictures.yaml.
 dataset: dsprites
 model: scene_vae
 vp_weight: 1

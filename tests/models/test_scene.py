@@ -11,16 +11,23 @@ from vpnb.nn.scene import POSE, STRIDE, ZOOM, SceneDecoder, place
 SHAPE = (3, 16, 16)
 
 
-def test_it_is_the_default_until_the_budget_affords_the_papers_vae():
-    config = vpnb.Config()
+def test_it_is_the_default_unless_the_papers_vae_has_a_better_recipe(photos):
+    config = vpnb.Config(dataset=photos())
     assert (config.model, config.vp_weight) == ("scene_vae", 0)
-    assert config.replace(budget="paper") == vpnb.Config(model="cascade_vp", budget="paper")
+    assert config.replace(budget="paper").model == "cascade_vp"
+    assert config.replace(dataset="3dshapes") == vpnb.Config(model="cascade_vp")
     assert vpnb.Config(model="scene_vae").replace(budget="paper").model == "scene_vae"
+
+
+def test_it_is_the_default_for_images_in_memory():
+    data = vpnb.factor_dataset(torch.rand(20, *SHAPE), {"kind": [0, 1] * 10})
+    run = vpnb.train(vpnb.Config(budget="smoke", size=16, steps=2, metrics="none"), data=data)
+    assert run.config.model == "scene_vae"
 
 
 def test_its_recipe_does_not_know_the_data(photos):
     names = "3dshapes", "dsprites", "cars3d", "celeba", photos()
-    first, *others = (vpnb.Config(dataset=name).settings for name in names)
+    first, *others = (vpnb.Config(dataset=name, model="scene_vae").settings for name in names)
     assert others == [first] * len(others)
 
 

@@ -22,7 +22,7 @@ def place(config):
 
 def test_a_folder_is_named_after_what_is_learnt(tmp_path):
     usual = vpnb.Config()
-    assert place(usual) == tmp_path / "runs/3dshapes-scene_vae-quick-0"
+    assert place(usual) == tmp_path / "runs/3dshapes-cascade_vp-quick-0"
     same = {"device": "cpu", "metrics": "none", "lr": usual.lr, "source": "rendered"}
     assert place(vpnb.Config(**same)) == place(usual)
     assert place(vpnb.Config(lr="1e-4")) == place(vpnb.Config(lr=0.0001))

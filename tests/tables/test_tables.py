@@ -92,11 +92,11 @@ def test_the_claims_lead_with_the_largest_budget(record, tables):
     assert [own.budget.iloc[0] for own in tables().comparable] == ["paper", "medium", "quick"]
 
 
-def test_the_default_model_is_compared_with_its_vp_seed_by_seed(record, tables):
+def test_the_scene_vae_is_compared_with_its_vp_seed_by_seed(record, tables):
     for seed, (plain, added) in enumerate([(0.2, 0.21), (0.5, 0.52), (0.8, 0.83)]):
-        record({"mig": plain}, seed=seed)
-        record({"mig": added}, seed=seed, vp_weight=1)
-    record({"mig": 0.1}, seed=3)
+        record({"mig": plain}, model="scene_vae", seed=seed)
+        record({"mig": added}, model="scene_vae", seed=seed, vp_weight=1)
+    record({"mig": 0.1}, model="scene_vae", seed=3)
     (row,) = tables().table("scene-vp").to_dict("records")
     assert (row["Difference"], row["95% interval"]) == ("+2.0", "−0.5 to +4.5")
 
@@ -134,7 +134,7 @@ def test_bad_records_are_named_and_passed_over(record, capfd):
     (record({}, seed=1) / "scores.json").write_text('{"vp_0.01": 0.5}')
     (record({}, seed=2) / "config.json").write_text("{")
     path = record({"vp_0.01": 0.5}, seed=3) / "config.json"
-    path.write_text(path.read_text().replace("scene_vae", "wgan"))
+    path.write_text(path.read_text().replace("cascade_vp", "wgan"))
     assert [*read().seed] == [0]
     said = capfd.readouterr().err
     assert "records/1 is passed over. Its scores.json does not hold proper scores" in said

@@ -188,10 +188,13 @@ class Config:
 
 
 def method_of(given: Mapping[str, Any]) -> Method:
-    """The model that these parameters name, or else the paper's VAE if the budget affords it."""
+    """The model that these parameters name, or else the VAE that suits their data and budget."""
+    if given.get("model"):
+        return Method.of(given["model"])
+    dataset = CHECKS["dataset"]("dataset", given.get("dataset") or Config.dataset)
     budget = CHECKS["budget"]("budget", given.get("budget") or Config.budget)
-    usual = "cascade_vp" if budget in ("medium", "paper") else "scene_vae"
-    return Method.of(given.get("model") or usual)
+    has_own_recipe = dataset == "3dshapes" or budget in ("medium", "paper")
+    return Method.of("cascade_vp" if has_own_recipe else "scene_vae")
 
 
 def all_parameters(method: Method) -> list[str]:
