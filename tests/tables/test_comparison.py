@@ -27,7 +27,7 @@ def test_a_row_for_each_model_and_setting_with_its_mean_spread_and_seeds(record)
             )
     record({"vp": 0.1}, model="infogan")
     table = compare("records")
-    ours = table.frame[table.frame.model == "cascade_vp"]
+    ours = table.frame[table.frame.model == "scene_vae"]
     assert ours.vp_weight.tolist() == [0.1, 1, 10]
     assert (ours.vp.tolist(), ours.vp_std.tolist()) == (
         pytest.approx([0.4, 0.5, 0.6]),
@@ -35,7 +35,7 @@ def test_a_row_for_each_model_and_setting_with_its_mean_spread_and_seeds(record)
     )
     assert ours.seeds.tolist() == [3] * 3
     text = table.save("table.md").read_text(encoding="utf-8")
-    assert "| CascadeVAE + VP | 0.1 | 20,000 | 40.0 ± 10.0 | 20.0 ± 0.0 | 250.0 ± 0.0 | 3 |" in text
+    assert "| Scene VAE | 0.1 | 11 | 16,000 | 40.0 ± 10.0 | 20.0 ± 0.0 | 250.0 ± 0.0 | 3 |" in text
     assert "seeds 0, 1, 2" in text
     assert pd.read_csv(table.save("table.csv")).vp.tolist() == pytest.approx(
         table.frame.vp.tolist()

@@ -134,7 +134,7 @@ def test_bad_records_are_named_and_passed_over(record, capfd):
     (record({}, seed=1) / "scores.json").write_text('{"vp_0.01": 0.5}')
     (record({}, seed=2) / "config.json").write_text("{")
     path = record({"vp_0.01": 0.5}, seed=3) / "config.json"
-    path.write_text(path.read_text().replace("cascade_vp", "wgan"))
+    path.write_text(path.read_text().replace("scene_vae", "wgan"))
     assert [*read().seed] == [0]
     said = capfd.readouterr().err
     assert "records/1 is passed over. Its scores.json does not hold proper scores" in said
