@@ -5,8 +5,8 @@ takes. Three more move the painting down and across, and zoom it, over a flat ba
 
     logits(z) = background + place(Σₘ softmax(layout(z))ₘ · colourₘ(zₘ), pose).
 
-A colour that follows one latent alone cannot mix two surfaces' hues, and a shape that is placed
-need not be learnt anew at every place. Nothing here knows what the pictures show.
+A colour that follows one latent alone favours one latent for each surface's hue, and a shape that
+is placed need not be learnt anew at every place. Nothing here knows what the pictures show.
 """
 
 import torch
