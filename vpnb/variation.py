@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpnb.errors import InputError, check_count, choose
-from vpnb.nn.conv import ConvNet, Shape
+from vpnb.nn.conv import Activation, ConvNet, Shape
 
 Generator = Callable[[Tensor], Tensor]  # codes (N, K) to images (N, C, H, W)
 
@@ -146,7 +146,16 @@ class VPLoss(nn.Module):
         return -torch.logaddexp(log_q, torch.full_like(log_q, LOG_FLOOR)).mean()
 
 
-def small_vp_loss(latent_dim: int, image_shape: Shape, width: float, noise: float) -> VPLoss:
+def small_vp_loss(
+    latent_dim: int,
+    image_shape: Shape,
+    width: float,
+    noise: float,
+    activation: Activation = nn.ReLU,
+    scale: float = 2.0,
+) -> VPLoss:
     """The loss for images in [0, 1], with a recognizer of `width` times Table 12's size."""
-    recognizer = ConvNet(image_shape, latent_dim, width, hidden=math.ceil(256 * width))
-    return VPLoss(latent_dim, image_shape, noise=noise, value_range=None, recognizer=recognizer)
+    recognizer = ConvNet(image_shape, latent_dim, width, activation, math.ceil(256 * width))
+    return VPLoss(
+        latent_dim, image_shape, scale=scale, noise=noise, value_range=None, recognizer=recognizer
+    )

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 import vpnb
 from vpnb.models.backbone import reconstruction_loss
 from vpnb.models.scene_vae import SceneVAE, least_loss, with_edges
-from vpnb.nn.scene import POSE, STRIDE, ZOOM, SceneDecoder, place
+from vpnb.nn.moving import STRIDE, ZOOM, place
+from vpnb.nn.scene import POSE, SceneDecoder
 
 SHAPE = (3, 16, 16)
 

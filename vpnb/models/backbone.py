@@ -3,7 +3,6 @@
 A method adds its `loss`, so two methods differ in nothing else.
 """
 
-import math
 from typing import Literal
 
 import torch
@@ -18,7 +17,7 @@ from vpnb.nn.conv import ConvNet, Decoder, Shape, channels_last
 from vpnb.nn.moving import MovingDecoder
 from vpnb.nn.palette import PaletteDecoder
 from vpnb.values import Count, Latents, Weight, Whole, Width
-from vpnb.variation import VPLoss
+from vpnb.variation import small_vp_loss
 
 ACTIVATIONS = {"relu": nn.ReLU, "silu": nn.SiLU}
 
@@ -71,15 +70,8 @@ class Backbone(nn.Module):
         self.register_buffer("output_shift", torch.zeros(1, *image_shape))
         self.vp = None
         if vp_weight:
-            hidden = math.ceil(256 * vp_width)
-            recognizer = ConvNet(image_shape, latent_dim, vp_width, layer, hidden)
-            self.vp = VPLoss(
-                latent_dim,
-                image_shape,
-                scale=self.vp_scale,
-                noise=vp_noise,
-                value_range=None,
-                recognizer=recognizer,
+            self.vp = small_vp_loss(
+                latent_dim, image_shape, vp_width, vp_noise, layer, self.vp_scale
             )
         channels_last(self)
 

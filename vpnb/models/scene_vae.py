@@ -21,7 +21,7 @@ from vpnb.errors import InputError
 from vpnb.models import recipes
 from vpnb.models.backbone import reconstruction_loss
 from vpnb.models.contract import Figures
-from vpnb.models.vae import kl_divergence, scheduled
+from vpnb.models.vae import Variational, kl_divergence, scheduled
 from vpnb.nn.conv import ConvNet, Shape, channels_last
 from vpnb.nn.scene import POSE, SceneDecoder
 from vpnb.values import Count, Schedule, Weight, Width, count
@@ -35,7 +35,7 @@ FOLLOWING = 0.02  # how far the error moves towards each batch's
 CENTRING = 8  # keeps the mean pose at 0, or the decoder paints small and every picture is enlarged
 
 
-class SceneVAE(nn.Module):
+class SceneVAE(Variational):
     title = "Scene VAE"
     recipe = staticmethod(recipes.scene_vae)
     training_only = ("vp",)
@@ -126,12 +126,6 @@ class SceneVAE(nn.Module):
 
     def generate(self, z: Tensor) -> Tensor:
         return self.logits(z).sigmoid()
-
-    def encode(self, images: Tensor) -> Tensor:
-        return self.posterior(images)[0]
-
-    def latent_kl(self, images: Tensor) -> Tensor:
-        return kl_divergence(*self.posterior(images))
 
 
 def with_edges(images: Tensor) -> Tensor:

@@ -10,14 +10,28 @@ from vpnb.models.backbone import Backbone
 from vpnb.models.contract import Figures
 
 
-class VAE(Backbone):
+class Variational(nn.Module):
+    """A model with a Gaussian posterior, whose mean is its code."""
+
+    def posterior(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the deviation of q(z | x), each (N, K)."""
+        raise NotImplementedError
+
+    def encode(self, images: Tensor) -> Tensor:
+        return self.posterior(images)[0]
+
+    def latent_kl(self, images: Tensor) -> Tensor:
+        """The KL of each image's posterior from the prior, for each column of `encode`'s codes."""
+        return kl_divergence(*self.posterior(images))
+
+
+class VAE(Backbone, Variational):
     """A VAE without its loss. Its keywords are the settings of the VAEs in docs/reference.md."""
 
     def sizes(self) -> tuple[int, int]:
         return 2 * self.latent_dim, self.latent_dim
 
     def posterior(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and the deviation of q(z | x), each (N, K)."""
         return self.gaussian(self.features(images))
 
     @staticmethod
@@ -28,13 +42,6 @@ class VAE(Backbone):
     def figures(self, kl: Tensor, vp: Tensor, **others: Tensor) -> Figures:
         """The terms of a loss as they are logged, with the KL (K,) of each latent by itself."""
         return self.logged(vp, **others) | {f"kl_{j}": value for j, value in enumerate(kl)}
-
-    def encode(self, images: Tensor) -> Tensor:
-        return self.posterior(images)[0]
-
-    def latent_kl(self, images: Tensor) -> Tensor:
-        """The KL of each image's posterior from the prior, for each column of `encode`'s codes."""
-        return kl_divergence(*self.posterior(images))
 
 
 def categories(model: nn.Module) -> int:

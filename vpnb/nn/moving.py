@@ -9,8 +9,10 @@ Table 11 alone must learn every shape anew at every place, and a short run never
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 STRIDE = 1 / 6  # of the image's side, for one unit of a latent: three deviations reach the edge
+ZOOM = 0.1  # the logarithm of the zoom, for one unit
 
 
 class MovingDecoder(nn.Module):
@@ -21,12 +23,15 @@ class MovingDecoder(nn.Module):
         self.drawing, self.background = drawing, nn.Parameter(torch.zeros(channels, 1, 1))
 
     def forward(self, codes: Tensor) -> Tensor:
-        picture = self.drawing(codes[:, 2:])
-        down, across = shifts(codes[:, :2], picture.shape[-1]).split(1, dim=1)
-        return self.background + down @ picture @ across.mT
+        unzoomed = F.pad(codes[:, :2], (0, 1))
+        return self.background + place(self.drawing(codes[:, 2:]), unzoomed)
 
 
-def shifts(z: Tensor, side: int) -> Tensor:
-    """Matrices (…, side, side) that move a column of pixels, with linear interpolation."""
-    pixels = torch.arange(side, device=z.device)
-    return (1 - (pixels[:, None] - pixels - STRIDE * side * z[..., None, None]).abs()).relu()
+def place(pictures: Tensor, pose: Tensor) -> Tensor:
+    """Square pictures (N, C, H, W), moved down and across and zoomed by a pose (N, 3)."""
+    side = pictures.shape[-1]
+    pixels = torch.arange(side, device=pose.device) - (side - 1) / 2
+    shift, zoom = pose[:, :2, None], pose[:, 2:, None]
+    sources = (pixels - STRIDE * side * shift) * (-ZOOM * zoom).exp()
+    down, across = (1 - (sources[..., None] - pixels).abs()).relu().split(1, dim=1)
+    return down @ pictures @ across.mT

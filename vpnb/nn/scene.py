@@ -13,12 +13,11 @@ import torch
 from torch import Tensor, nn
 
 from vpnb.nn.conv import Decoder, Shape
+from vpnb.nn.moving import place
+from vpnb.nn.palette import GAIN
 
 POSE = 3  # down, across and zoom
 FREQUENCY = 1.8  # a circle, as of hues or of angles, closes over 3.5 deviations of a latent
-GAIN = 4  # saturated colours have large logits
-STRIDE = 1 / 6  # of the image's side, for one unit of a shift: three deviations reach the edge
-ZOOM = 0.1  # the logarithm of the zoom, for one unit
 
 
 class SceneDecoder(nn.Module):
@@ -44,13 +43,3 @@ class SceneDecoder(nn.Module):
         shares = layout.flatten(2).contiguous().softmax(1)
         painting = (colours.mT @ shares).unflatten(2, layout.shape[2:])
         return self.background + place(painting, pose * (5 * self.reach).exp())
-
-
-def place(pictures: Tensor, pose: Tensor) -> Tensor:
-    """Square pictures (N, C, H, W), moved and zoomed with linear interpolation."""
-    side = pictures.shape[-1]
-    pixels = torch.arange(side, device=pose.device) - (side - 1) / 2
-    shift, zoom = pose[:, :2, None], pose[:, 2:, None]
-    sources = (pixels - STRIDE * side * shift) * (-ZOOM * zoom).exp()
-    down, across = (1 - (sources[..., None] - pixels).abs()).relu().split(1, dim=1)
-    return down @ pictures @ across.mT

@@ -20,8 +20,7 @@ from vpnb.models import contract
 from vpnb.models.contract import Model
 from vpnb.models.gan import GAN
 from vpnb.models.rehearsal import check_outputs
-from vpnb.models.scene_vae import SceneVAE
-from vpnb.models.vae import VAE, categories
+from vpnb.models.vae import Variational, categories
 from vpnb.paths import locate
 from vpnb.runs.config import Config
 from vpnb.runs.folder import LATENTS, NAMES, SCORES, WEIGHTS, RunFolder, precision_of
@@ -85,7 +84,7 @@ class Run:
 
     @property
     def has_posterior(self) -> bool:
-        return isinstance(self.model, VAE | SceneVAE)
+        return isinstance(self.model, Variational)
 
     @property
     def levels(self) -> dict[str, range]:
