@@ -19,6 +19,7 @@ from torch.nn import functional as F
 
 from vpnb.errors import InputError, check_count, choose
 from vpnb.nn.conv import Activation, ConvNet, Shape
+from vpnb.nn.tiny import flushing_gradient
 
 Generator = Callable[[Tensor], Tensor]  # codes (N, K) to images (N, C, H, W)
 
@@ -142,7 +143,8 @@ class VPLoss(nn.Module):
         seen = torch.cat([first, second], dim=1) if self.view == "stack" else first - second
         if self.noise:
             seen = seen + self.noise * torch.randn(seen.shape, generator=rng, device=seen.device)
-        log_q = -F.cross_entropy(self.recognizer(seen), dimension, reduction="none")
+        logits = flushing_gradient(self.recognizer(seen))
+        log_q = -F.cross_entropy(logits, dimension, reduction="none")
         return -torch.logaddexp(log_q, torch.full_like(log_q, LOG_FLOOR)).mean()
 
 

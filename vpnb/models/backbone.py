@@ -16,6 +16,7 @@ from vpnb.models.contract import Figures
 from vpnb.nn.conv import ConvNet, Decoder, Shape, channels_last
 from vpnb.nn.moving import MovingDecoder
 from vpnb.nn.palette import PaletteDecoder
+from vpnb.nn.tiny import flushing_gradient
 from vpnb.values import Count, Latents, Weight, Whole, Width
 from vpnb.variation import small_vp_loss
 
@@ -101,7 +102,7 @@ class Backbone(nn.Module):
         one_hot = z.new_zeros(len(z), self.categories)
         if category is not None:
             one_hot.scatter_(1, category[:, None], 1)
-        return self.decoder(torch.cat([z, one_hot], dim=1)) + self.output_shift
+        return flushing_gradient(self.decoder(torch.cat([z, one_hot], dim=1)) + self.output_shift)
 
     def vp_loss(
         self,

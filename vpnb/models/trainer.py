@@ -10,11 +10,11 @@ from torch.optim import Adam, Optimizer
 from vpnb import ranks
 from vpnb.errors import InputError
 from vpnb.models.contract import Figures, Model, as_figures, call, has, sample_codes
+from vpnb.nn import tiny
 from vpnb.values import Values
 from vpnb.variation import VPLoss
 
 OPTIMIZERS = "optimizers"  # in a checkpoint: their state_dicts as JSON, which names their tensors
-TINY = 1e-25
 
 
 def rate(settings: Values, iteration: int) -> float:
@@ -47,8 +47,9 @@ class Trainer:
 
     def step(self, images: Tensor, iteration: int, **supervision: Tensor) -> Figures:
         self.set_rates(iteration)
-        if iteration % 100 == 1 and images.is_cpu:
-            self._flush_tiny_values()
+        decays = any(group.get("weight_decay") for group in self.groups)
+        if decays and images.is_cpu and iteration % 100 == 1:
+            tiny.flush(self.state().values())
         return self.learn(images, iteration, **supervision)
 
     def set_rates(self, iteration: int) -> None:
@@ -82,13 +83,6 @@ class Trainer:
             figures["vp"] = self.vp(self.model.generate, z)
             figures["loss"] = figures["loss"] + self.settings["vp_weight"] * figures["vp"]
         return figures
-
-    @torch.no_grad()
-    def _flush_tiny_values(self) -> None:
-        """Weight decay takes idle units down to denormal numbers, on which many CPUs crawl."""
-        if any(group.get("weight_decay") for group in self.groups):
-            for tensor in filter(torch.is_floating_point, self.state().values()):
-                tensor.masked_fill_(tensor.abs() < TINY, 0)
 
     def state(self) -> dict[str, Tensor]:
         """All that resuming needs, as named tensors."""
