@@ -5,7 +5,7 @@ from vpnb.nn import tiny
 
 
 def gradients():
-    """Of a model that is sure of its pixels and pairs: at each layer's output, and its weights."""
+    """Of a saturated model: at the decoder's and recognizer's outputs, and at its weights."""
     torch.manual_seed(0)
     model, outputs = CascadeVP((1, 16, 16), latent_dim=3, width=0.25, vp_weight=1), []
     model.output_shift.copy_(torch.linspace(-100, 0, 16))
