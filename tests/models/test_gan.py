@@ -6,6 +6,7 @@ from PIL import Image
 
 from vpnb import Config, InputError, factorvae_score, load_dataset, load_run, train, vp_score
 from vpnb.models.gan import GAN, failure
+from vpnb.nn.augment import augmented
 from vpnb.runs.loop import start as start_trainer
 
 GANS = ("infogan", "vpgan", "vpgan_flat")
@@ -63,6 +64,49 @@ def test_a_step_takes_one_pass_of_the_generator_and_r1_comes_once_in_sixteen(tin
     assert [next(iter(adam.state.values()))["step"] for adam in trainer.optimizers] == [17, 19]
 
 
+def test_augmenting_moves_each_image_a_little_and_hides_at_most_a_quarter():
+    torch.manual_seed(0)
+    places = torch.stack(torch.meshgrid(*[torch.arange(1.0, 65)] * 2, indexing="ij"))
+    moves = set()
+    for image in augmented(places.repeat(200, 1, 1, 1)):
+        hidden = (image == 0).all(0)
+        assert 1 / 17 < hidden.float().mean() <= 1 / 4
+        (move,) = (image - places)[:, 2:-2, 2:-2][:, ~hidden[2:-2, 2:-2]].T.unique(dim=0)
+        moves.add(tuple(move.tolist()))
+    assert moves == {(down, across) for down in range(-2, 3) for across in range(-2, 3)}
+
+
+@pytest.mark.parametrize("model", GANS)
+@pytest.mark.parametrize("augment", [False, True])
+def test_the_discriminator_sees_all_images_augmented_or_none(tiny, model, augment):
+    (trainer, images), seen = start(tiny(model=model, augment=augment)), []
+    trainer.model.discriminator.register_forward_pre_hook(lambda _, given: seen.extend(given[0]))
+    trainer.step(images, 0)
+    assert len(seen) == 4 * len(images)  # real, generated, R1's, and the generator's turn
+    assert {bool((image == 0).float().mean() > 0.05) for image in seen} == {augment}
+
+
+def test_the_larger_gans_augment_a_users_pictures():
+    mine = Config(dataset="~/photos", model="vpgan", budget="medium")
+    assert mine.augment
+    assert not mine.replace(budget="quick").augment
+    assert not mine.replace(dataset="celeba").augment
+
+
+@pytest.mark.parametrize("name", ["augment", "linear_end"])
+def test_a_stored_gan_that_does_not_name_a_setting_is_without_it(name):
+    stored = Config(dataset="~/photos", model="vpgan", budget="medium").definition()
+    assert stored.pop(name)
+    assert not getattr(Config.from_record(stored | {"format": 3}), name)
+
+
+@pytest.mark.parametrize(("dataset", "is_linear"), [("celeba", True), ("dsprites", False)])
+def test_a_medium_generator_of_photos_ends_without_a_kink(dataset, is_linear):
+    model = Config(dataset=dataset, model="vpgan", budget="medium").build((3, 64, 64))
+    last, x = model.generator.layers[-1], torch.randn(1, 24, 32, 32)
+    assert torch.allclose(last(-x), -last(x), atol=1e-5) == is_linear
+
+
 def test_r1_is_the_squared_slope(tiny):
     trainer, images = start(tiny(model="vpgan"))
     trainer.model.discriminator.forward = lambda x: 3 * x.sum((1, 2, 3))[:, None]
@@ -104,9 +148,8 @@ def test_every_paper_size_network_takes_a_real_step(model, changes):
 @pytest.mark.parametrize("budget", ["smoke", "paper"])
 def test_a_step_makes_no_tensor_on_another_device(model, budget, monkeypatch, one_device):
     monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)  # fused Adam has no meta kernel
-    trainer, images = start(
-        Config(model=model, budget=budget, layers="table14", encoder_steps=1), "meta"
-    )
+    config = Config(model=model, budget=budget, layers="table14", encoder_steps=1, augment=True)
+    trainer, images = start(config, "meta")
     with one_device:
         assert trainer.step(images, 0)["loss"].is_meta
         trainer.model.fit_encoder()

@@ -186,5 +186,5 @@ def test_the_medium_gans_share_all_but_their_regularizer_and_mirror_only_faces()
         for m in ("infogan", "vpgan", "vpgan_flat")
     ]
     shared = {(c.size, c.latent_dim, c.steps, c.lr, c.critic_width, c.mirror) for c in gans}
-    assert shared == {(64, 20, 28_000, 0.01, 0.5, True)}
+    assert shared == {(64, 20, 24_000, 0.01, 0.5, True)}
     assert not Config(dataset="~/photos", model="vpgan", budget="medium").mirror

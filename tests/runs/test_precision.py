@@ -155,8 +155,8 @@ def test_a_record_without_a_precision_is_of_float32(tiny, machine, root):
     (Path(config.out) / "config.json").write_text(json.dumps(old))
     machine(True)
     assert fit(config, open_data(config)).precision == "float32"
-    faces = load_run(root / "examples/celeba-vpgan")
-    assert (faces.precision, faces.config.overrides()) == ("float32", {})
+    example = load_run(root / "examples/3dshapes-vpgan")
+    assert (example.precision, example.config.overrides()) == ("float32", {})
 
 
 def test_tables_tell_precisions_apart_however_they_were_chosen(tiny, machine, tmp_path):

@@ -19,6 +19,7 @@ from vpnb import progress, values
 from vpnb.errors import InputError
 from vpnb.models.contract import Figures
 from vpnb.nn import layouts
+from vpnb.nn.augment import augmented
 from vpnb.nn.conv import ConvNet, Shape, channels_last
 from vpnb.nn.critics import CRITICS
 from vpnb.nn.style import StyleGenerator
@@ -48,9 +49,11 @@ class GAN(nn.Module):
         latent_split: Annotated[tuple[int, ...], values.counts] = (3, 3),
         latent_dim: Latents = 6,
         width: Width = 1.0,
+        linear_end: bool = False,
         critic: Literal["residual", "strided"] = "residual",
         critic_width: Width = 1.0,
         r1_weight: Weight = 100.0,
+        augment: bool = False,
         average_images: Count = 10_000,
         encoder_steps: Count = 20_000,
         encoder_noise: Weight = 0.0,
@@ -60,8 +63,9 @@ class GAN(nn.Module):
             raise InputError(f"latent_split adds up to {total}, but latent_dim is {latent_dim}.")
         self.latent_dim, self.r1_weight, self.average_images = latent_dim, r1_weight, average_images
         self.encoder_steps, self.encoder_noise = encoder_steps, encoder_noise
+        self.augment = augment
         self.layers = layouts.arrange(layouts.parse(layers), latent_split, image_shape[1])
-        self.learner = StyleGenerator(self.layers, image_shape[0], width)  # G, as it is trained
+        self.learner = StyleGenerator(self.layers, image_shape[0], width, linear_end)
         self.generator = copy.deepcopy(self.learner).requires_grad_(False)  # its moving average
         self.encoder = ConvNet(image_shape, latent_dim, width)
         self.make_critic = CRITICS[critic]
@@ -95,15 +99,19 @@ class GAN(nn.Module):
         of_generator, of_discriminator = optimizers
         fake = self.learner(self.prior(len(images)), fresh_noise=True)
         judging = self.train_discriminator(images, fake, of_discriminator, iteration)
-        adversarial = F.softplus(-self.discriminator(fake)).mean()
+        adversarial = F.softplus(-self.judge(fake)).mean()
         descend(of_generator, adversarial)
         return {"loss": adversarial, "adversarial_G": adversarial, "adversarial_D": judging}
+
+    def judge(self, images: Tensor) -> Tensor:
+        """The discriminator's outputs for images in [−1, 1]."""
+        return self.discriminator(augmented(images) if self.augment else images)
 
     def train_discriminator(
         self, images: Tensor, fake: Tensor, optimizer: Optimizer, iteration: int
     ) -> Tensor:
         """Take the discriminator's step, and return its loss."""
-        on_real, on_fake = self.discriminator(2 * images - 1), self.discriminator(fake.detach())
+        on_real, on_fake = self.judge(2 * images - 1), self.judge(fake.detach())
         loss = (F.softplus(-on_real) + F.softplus(on_fake)).mean()
         descend(optimizer, loss)
         self.regularize(images, optimizer, iteration)
@@ -116,7 +124,7 @@ class GAN(nn.Module):
 
     def r1(self, real: Tensor) -> Tensor:
         """The mean of ‖∇D(x)‖² over real images in [−1, 1]."""
-        verdict = self.discriminator(real.requires_grad_())[:, 0].sum()
+        verdict = self.judge(real.requires_grad_())[:, 0].sum()
         (slope,) = torch.autograd.grad(verdict, real, create_graph=True)
         return slope.square().sum((1, 2, 3)).mean()
 

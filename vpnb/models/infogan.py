@@ -37,13 +37,13 @@ class InfoGAN(GAN):
         z = self.prior(len(images))
         fake = self.learner(z, fresh_noise=True)
 
-        on_real, on_fake = self.discriminator(2 * images - 1), self.discriminator(fake.detach())
+        on_real, on_fake = self.judge(2 * images - 1), self.judge(fake.detach())
         judging = (F.softplus(-on_real[:, 0]) + F.softplus(on_fake[:, 0])).mean()
         judging = judging + self.info_weight * information_loss(on_fake, z)
         descend(of_discriminator, judging)
         self.regularize(images, of_discriminator, iteration)
 
-        on_fake = self.discriminator(fake)
+        on_fake = self.judge(fake)
         adversarial, info = F.softplus(-on_fake[:, 0]).mean(), information_loss(on_fake, z)
         loss = adversarial + self.info_weight * info
         descend(of_generator, loss)

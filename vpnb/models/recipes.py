@@ -6,6 +6,7 @@ that `of_any_model` gives. Data sets without an entry of their own take the one 
 
 from typing import Any
 
+from vpnb.data.catalog import NAMES
 from vpnb.values import Values
 
 
@@ -156,12 +157,14 @@ QUICK_GAN: Values = {
     "encoder_noise": 0.1,
 }
 MEDIUM_GAN: Values = {
-    "steps": 28_000,
+    "steps": 24_000,
     "lr": 0.01,
+    "decay_share": 0.0,
     "width": 1.0,
+    "linear_end": True,
     "critic_width": 0.5,
     "r1_weight": 2.0,
-    "average_images": 5000,
+    "average_images": 8000,
     "encoder_steps": 6000,
 }
 GANS: dict[str, Values] = {
@@ -172,6 +175,8 @@ GANS: dict[str, Values] = {
 }
 GAN_EXCEPTIONS: dict[tuple[str, str], Values] = {
     ("quick", "dsprites"): {"steps": 6000},
+    ("medium", "dsprites"): {"linear_end": False},  # flat shapes need sharp edges
+    ("medium", "3dshapes"): {"linear_end": False},
     ("paper", "celeba"): {"size": 128},
 }
 GENERATORS: dict[str, dict[str | None, tuple[str, str]]] = {  # hierarchical, and flat
@@ -200,7 +205,9 @@ def _generators(dataset: str, budget: str) -> tuple[str, str]:
 
 def _gan(dataset: str, budget: str) -> Values:
     hierarchical, _ = _generators(dataset, budget)
-    return GANS[budget] | GAN_EXCEPTIONS.get((budget, dataset), {}) | {"layers": hierarchical}
+    may_overfit = budget in ("medium", "paper") and dataset not in NAMES  # a user's pictures
+    settings = {"layers": hierarchical, "augment": may_overfit}
+    return GANS[budget] | GAN_EXCEPTIONS.get((budget, dataset), {}) | settings
 
 
 def infogan(dataset: str, budget: str) -> Values:

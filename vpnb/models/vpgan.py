@@ -73,7 +73,7 @@ class VPGAN(GAN):
         fake, varied = drawn.tensor_split([len(z)])
 
         judging = self.train_discriminator(images, fake, of_discriminator, iteration)
-        adversarial = F.softplus(-self.discriminator(fake)).mean()
+        adversarial = F.softplus(-self.judge(fake)).mean()
         vp = self.vp.recognize(fake[: len(first)], varied, pairs.dimension)
         loss = adversarial + self.vp_weight * vp
         descend(of_generator, loss)

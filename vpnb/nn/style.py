@@ -137,9 +137,14 @@ class ModulatedConv(Conv):
 
 
 class StyleGenerator(nn.Module):
-    """Codes (N, K) to images in about [−1, 1]. Each modulated layer takes the next latents."""
+    """Codes (N, K) to images in about [−1, 1]. Each modulated layer takes the next latents.
 
-    def __init__(self, layers: list[Layer], channels: int, width: float = 1.0) -> None:
+    With `linear_end` the last layer has no activation, whose kinks can show as thin outlines.
+    """
+
+    def __init__(
+        self, layers: list[Layer], channels: int, width: float = 1.0, linear_end: bool = False
+    ) -> None:
         super().__init__()
         before, size = math.ceil(width * CONSTANT), 4
         self.constant = nn.Parameter(torch.randn(1, before, size, size))
@@ -154,6 +159,7 @@ class StyleGenerator(nn.Module):
             else:
                 self.layers.append((UpConv if kind == "U" else Conv)(before, after))
             before = after
+        self.layers[-1].active = not linear_end
         self.to_image = Conv(before, channels, 1, active=False)
 
     def forward(self, z: Tensor, fresh_noise: bool = False) -> Tensor:

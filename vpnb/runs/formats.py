@@ -2,6 +2,7 @@
 
 Format 1 has a schedule as a list, and a fingerprint for each method of a user's class. Formats 1
 and 2 give every VAE the cascade's settings, and name Adam's moments after their parameters.
+A GAN of any format that does not say `augment` or `linear_end` was trained without them.
 """
 
 import hashlib
@@ -20,6 +21,8 @@ GAN_PARTS = {"generator": "learner", "average": "generator", "discriminator": "d
 
 def upgraded(record: Values) -> Values:
     """The content of a config.json."""
+    if "r1_weight" in record and "class" not in record:
+        record = {"augment": False, "linear_end": False} | record
     if record.get("format", FORMAT) >= FORMAT or "evaluated" in record:
         return record
     record = dict(record)
