@@ -1,5 +1,5 @@
 # For figures.ipynb: Figures 23 to 31, of the example face model. It needs the faces that it learnt from.
 dataset: celeba
 vpgan: examples/celeba-vpgan
-# No landmarks measure the pose. These two are model-labelled, by looking at the traversals.
-choices: [vpgan.azimuth=2, vpgan.elevation=15]
+# No landmarks measure the pose. These are model-labelled, by looking at the traversals.
+choices: [vpgan.azimuth=0, vpgan.elevation=7, vpgan.brightness=19]

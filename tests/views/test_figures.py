@@ -36,6 +36,10 @@ def test_the_notebook_numbers_the_papers_figures_and_finds_the_chairs(
     changes = {"budget": "smoke", "choices": ["vpgan.smile = 3", "chairs.swivel=2"], "out": "out"}
     notebook = execute("figures", **given | changes)
     assert notebook.figures["vpgan"][-1][2].startswith("Chosen by looking. Latent 3 ")
+    effects = pd.DataFrame({"gender": [2.3, 0.7], "makeup": [2.5, 1.7]})
+    found = SimpleNamespace(effects=effects, names={0: "gender"}, live=[0, 1])
+    assert notebook.match(found, ["gender"], {}) == {"gender": 0}
+    assert notebook.match(found, ["gender", "makeup"], {}) == {"gender": 0, "makeup": 1}
     for kind in ("png", "pdf"):
         numbers = sorted(int(path.name[3:5]) for path in Path("out/celeba").glob(f"*.{kind}"))
         assert numbers == [*range(7, 32)]
