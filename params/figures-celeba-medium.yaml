@@ -1,6 +1,7 @@
-# For figures.ipynb: the figures in figures/celeba/, from the three medium runs.
+# For figures.ipynb: Figures 7 to 31, of the three example face models. It needs the faces that they learnt from.
 dataset: celeba
-budget: medium
-# No landmarks measure the pose. These are model-labelled, by looking at the traversals of the runs
-# behind figures/celeba/, and hold for those alone: choose again for a run that you train.
-choices: [infogan.azimuth=2, vpgan_flat.azimuth=18, vpgan.azimuth=2, vpgan.elevation=15]
+infogan: examples/celeba-infogan
+vpgan_flat: examples/celeba-vpgan_flat
+vpgan: examples/celeba-vpgan
+# No landmarks measure the pose. These are model-labelled, by looking at the traversals.
+choices: [infogan.azimuth=1, vpgan_flat.azimuth=19, vpgan.azimuth=0, vpgan.elevation=7, vpgan.brightness=19]
