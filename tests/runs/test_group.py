@@ -160,7 +160,7 @@ def test_torchrun_finishes_a_run_and_then_reuses_it():
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     command += ["--master-addr", "127.0.0.1", "--master-port", str(port), "-m", "vpnb", "train"]
     command += ["-p", "dataset", "dsprites", "-p", "budget", "smoke"]
-    for said in ("Training cascade_vp", "is reused"):
+    for said in ("Training scene_vae", "is reused"):
         done = subprocess.run(command, capture_output=True, text=True, timeout=300)
         assert (done.returncode, done.stderr.count(said)) == (0, 1), done.stderr
 
