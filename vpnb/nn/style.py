@@ -153,13 +153,14 @@ class StyleGenerator(nn.Module):
         for kind, full, latents in layers:
             after, size = math.ceil(width * full), size * (2 if kind == "U" else 1)
             if kind == "M":
-                self.layers.append(ModulatedConv(before, after, latents))
+                layer: Conv = ModulatedConv(before, after, latents)
             elif kind == "N":
-                self.layers.append(NoisyConv(before, after, size))
+                layer = NoisyConv(before, after, size)
             else:
-                self.layers.append((UpConv if kind == "U" else Conv)(before, after))
+                layer = (UpConv if kind == "U" else Conv)(before, after)
+            self.layers.append(layer)
             before = after
-        self.layers[-1].active = not linear_end
+        layer.active = not linear_end
         self.to_image = Conv(before, channels, 1, active=False)
 
     def forward(self, z: Tensor, fresh_noise: bool = False) -> Tensor:
