@@ -1,7 +1,7 @@
 """Disguises what a discriminator sees, so that it cannot learn a few pictures by heart.
 
 Real and generated images get the same treatment, and gradients pass through it (Zhao et al., 2020).
-Colours stay as they are: when they were jittered, the generator drew every face in one tint.
+Colours stay as they are, since jittering them lets the generator draw everything in one tint.
 """
 
 import torch
